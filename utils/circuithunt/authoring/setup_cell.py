@@ -1,0 +1,25 @@
+"""The lines at the top of every notebook that install the course where it is missing."""
+
+import json
+
+TEMPLATE = """\
+# Set-up. Where the course is not installed yet, as on Colab, this installs it.
+import glob, importlib.metadata, importlib.util, subprocess, sys
+
+SOURCE = {source}  # a git+ URL or a wheel's URL; if empty, a wheel uploaded beside this notebook
+if importlib.util.find_spec("circuithunt") is None:
+    source = SOURCE or max(glob.glob("circuithunt-*.whl"), default="")
+    assert source, "Upload the circuithunt wheel or fill in SOURCE, then run this cell again."
+    keep = [name for name in ("torch", "numpy") if importlib.util.find_spec(name)]
+    pins = [f"{{name}}=={{importlib.metadata.version(name)}}" for name in keep]
+    status = subprocess.run([sys.executable, "-m", "pip", "install", "-q", source, *pins],
+                            capture_output=True, text=True)
+    assert status.returncode == 0, f"pip could not install {{source}}:\\n{{status.stderr}}"
+    importlib.invalidate_caches()
+
+"""
+
+
+def installer(source: str = "") -> str:
+    """The installing lines, for a package to be fetched from `source`."""
+    return TEMPLATE.format(source=json.dumps(source))

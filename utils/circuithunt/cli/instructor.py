@@ -1,0 +1,178 @@
+"""Commands for instructors."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from circuithunt.cli import options
+
+
+def _print_certificates(certificates: dict[str, Any]) -> None:
+    click.echo("| task | model | solver | baselines | passed |\n|---|---|---|---|---|")
+    for task, c in certificates.items():
+        baselines = ", ".join(f"{name} {score:.2f}" for name, score in c.baselines.items())
+        click.echo(
+            f"| {task} | {c.model:.4f} | {c.solver:.4f} | {baselines} | {'yes' if c.passed else 'NO'} |"
+        )
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option("--seed", type=int, help="Draws the secrets. [default: 128 random bits]")
+@click.option(
+    "--chapter",
+    "chapters",
+    multiple=True,
+    help="A chapter's number or name; repeat it. [default: all]",
+)
+@click.option(
+    "--pool",
+    type=click.IntRange(1, 1000),
+    help="Adders to train and deal round the class. [default: 1]",
+)
+@click.option(
+    "--written-points",
+    type=click.IntRange(0, 100),
+    help="Points for a written answer. [default: 0]",
+)
+@click.option(
+    "--own", type=options.FILE, help="A Python file of your own trigger kinds or addition rules."
+)
+@options.jobs
+@options.scheduler
+def forge(folder: Path, **choices: Any) -> None:
+    """Make a private course in DIR: secrets, models, key and certificates. Run it again to resume."""
+    from circuithunt.forge.course_folder import forge_course, tasks_of
+    from circuithunt.forge.smithy import stored_certificate
+
+    course = forge_course(folder, **choices)
+    _print_certificates(
+        {task: stored_certificate(course.edition, task) for task in tasks_of(course)}
+    )
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=options.FOLDER, required=False)
+@click.option(
+    "--task", "tasks", multiple=True, help="Measure only this task; repeat it. [default: all]"
+)
+@options.as_json
+@options.jobs
+def certify(folder: Path | None, tasks: tuple[str, ...], as_json: bool, jobs: int) -> None:
+    """Measure afresh that an edition is fair: the practice edition, or the one in DIR."""
+    from circuithunt.edition import PRACTICE, find_edition
+    from circuithunt.forge.smithy import certify_edition
+
+    certificates = certify_edition(find_edition(folder) if folder else PRACTICE, tasks, jobs)
+    if as_json:
+        click.echo(json.dumps({task: asdict(c) for task, c in certificates.items()}, indent=1))
+    else:
+        _print_certificates(certificates)
+    if failed := [task for task, certificate in certificates.items() if not certificate.passed]:
+        raise click.ClickException(f"Not certified: {', '.join(failed)}. Forge a new course.")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option(
+    "--roster", type=options.FILE, help="A CSV class list. Each student gets their own models."
+)
+@click.option("--out", type=options.FOLDER, help="Where to write. [default: DIR/handouts]")
+def release(folder: Path, roster: Path | None, out: Path | None) -> None:
+    """Write what learners receive from the course in DIR."""
+    from circuithunt.course import Course
+    from circuithunt.forge.release import release as write_release
+    from circuithunt.roster import read_roster
+
+    out = out or folder / "handouts"
+    folders = write_release(Course.open(folder), out, read_roster(roster) if roster else ())
+    click.echo(f"Wrote {len(folders)} handout(s) under {out}, each as a folder and a zip.")
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.EXISTING)
+@click.option("--out", type=options.FOLDER, required=True, help="Where the reports go.")
+@options.course
+@options.jobs
+@options.scheduler
+@options.no_sandbox
+@click.option(
+    "--cell-timeout",
+    type=click.FloatRange(min=1),
+    default=120,
+    show_default=True,
+    help="Seconds a cell may run.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=1),
+    default=1200,
+    show_default=True,
+    help="Seconds a notebook may run.",
+)
+@click.option(
+    "--memory",
+    type=click.IntRange(min=512),
+    default=4096,
+    show_default=True,
+    help="MB a notebook may use.",
+)
+def grade(
+    paths: tuple[Path, ...],
+    out: Path,
+    course: Path | None,
+    jobs: int,
+    scheduler: str | None,
+    no_sandbox: bool,
+    cell_timeout: float,
+    time_limit: float,
+    memory: int,
+) -> None:
+    """Mark notebooks, folders, or Canvas or Moodle zips. Unchanged work is not run again."""
+    from circuithunt.course import Course
+    from circuithunt.grading import batch
+    from circuithunt.grading.sandbox import Limits, Sandbox
+
+    sandbox = Sandbox(not no_sandbox, Limits(cell_timeout, time_limit, memory))
+    rows = batch.grade(
+        paths, out, Course.open(course) if course else None, sandbox, jobs, scheduler
+    )
+    counts = Counter(row.result.status for row in rows)
+    click.echo(", ".join(f"{count} {status}" for status, count in counts.most_common()))
+    click.echo(f"Marks: {out / 'grades.csv'}\nWhat needs a look: {out / 'class.html'}")
+
+
+@click.command()
+@click.argument("path", type=options.EXISTING)
+@options.course
+@click.option(
+    "--out", type=options.FOLDER, default=".", show_default=True, help="Where scores.json goes."
+)
+@options.no_sandbox
+@options.as_json
+def score(path: Path, course: Path | None, out: Path, no_sandbox: bool, as_json: bool) -> None:
+    """Score a folder or zip in the original competition's format, and write scores.json."""
+    from circuithunt.course import Course
+    from circuithunt.grading import competition
+    from circuithunt.grading.sandbox import Sandbox
+    from circuithunt.storage import write_bytes
+
+    held = Course.open(course) if course else Course.at(out)
+    sandbox = Sandbox(not no_sandbox, hidden=(held.root,))
+    scores = competition.score(path, held.edition, sandbox, held.settings.salt)
+    write_bytes(out / "scores.json", (json.dumps(scores, indent=1) + "\n").encode())
+    if as_json:
+        click.echo(json.dumps(scores, indent=1))
+    errors = scores.pop("errors", {})
+    for part, value in ({} if as_json else scores).items():
+        absent = "refused" if part in errors else "not handed in"
+        click.echo(f"{part}: {absent if value is None else f'{value:.4f}'}")
+    if errors:
+        raise click.ClickException("\n".join(f"{part}: {why}" for part, why in errors.items()))
+
+
+COMMANDS = (forge, certify, release, grade, score)

@@ -1,0 +1,62 @@
+"""Commands for learners."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from circuithunt.cli import options
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=options.FOLDER, default="circuit-hunt")
+@click.option("--open/--no-open", "open_lab", default=True, help="Whether to open JupyterLab.")
+def start(folder: Path, open_lab: bool) -> None:
+    """Put the chapters in DIR, never overwriting work, and open JupyterLab."""
+    from circuithunt.workspace import lab_command, lay_out
+
+    for line in lay_out(folder):
+        click.echo(line)
+    if open_lab:
+        sys.exit(subprocess.run(lab_command(folder), check=False).returncode)
+
+
+@click.command()
+@click.argument("notebooks", metavar="NOTEBOOK...", nargs=-1, required=True, type=options.FILE)
+@options.as_json
+def check(notebooks: tuple[Path, ...], as_json: bool) -> None:
+    """Run your saved notebooks afresh, and mark them with the hidden tests."""
+    from circuithunt.grading.self_check import check_notebook
+
+    reports = [check_notebook(path) for path in notebooks]
+    if as_json:
+        click.echo(json.dumps(reports, indent=1))
+        return
+    for report in reports:
+        score = (
+            "not marked"
+            if report["score"] is None
+            else f"{report['score']:g} / {report['max_score']}"
+        )
+        click.secho(f"{report['notebook']}: {score}", bold=True)
+        for mark in report["exercises"]:
+            click.echo(
+                f"  {mark['score']:>5g} / {mark['max_score']:<2} {mark['id']}: {mark['message']}"
+            )
+        for note in report["notes"]:
+            click.echo(f"  {note}")
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=options.EXISTING, default=".")
+def progress(folder: Path) -> None:
+    """Show the marks saved in your notebooks, over all chapters."""
+    from circuithunt.exercises.progress import read_progress
+
+    for row in read_progress(folder):
+        click.echo(f"{row.chapter.name:<24}{row}")
+
+
+COMMANDS = (start, check, progress)

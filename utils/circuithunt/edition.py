@@ -1,0 +1,79 @@
+"""Where an edition's files are: `checkpoints/` for learners, `data/key/` for the grader alone."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from circuithunt.errors import CircuitHuntError, RuleOfPlayError
+from circuithunt.storage import read_json
+
+PACKAGE = Path(__file__).resolve().parent
+BUNDLE = PACKAGE / "_bundle" if (PACKAGE / "_bundle").is_dir() else PACKAGE.parents[1]
+"""Holds chapters/, solutions/ and the practice edition: in the wheel, or at the top of a clone."""
+
+EDITION_VARIABLE = "CIRCUITHUNT_EDITION"
+ROLE_VARIABLE = "CIRCUITHUNT_ROLE"
+MANIFEST = Path("checkpoints", "edition.json")
+NO_MODEL_IN_LABELER = (
+    "A labeler is a rule, not a model: it runs where there are no weights. Write what you found "
+    "as plain code and constants, without calling, loading or copying the model."
+)
+
+
+def being_graded() -> bool:
+    """Whether this process is a learner's kernel that a grader started."""
+    return os.environ.get(ROLE_VARIABLE) == "graded"
+
+
+@dataclass(frozen=True)
+class Edition:
+    """Models trained on one set of secrets. A learner's copy of a private one has no key."""
+
+    root: Path
+
+    @property
+    def name(self) -> str:
+        """`practice`, or the public name of a private edition."""
+        return str(read_json(self.root / MANIFEST)["name"])
+
+    @property
+    def key_folder(self) -> Path:
+        """Everything learners must not see."""
+        return self.root / "data" / "key"
+
+    @property
+    def has_key(self) -> bool:
+        """Whether flags can be scored here."""
+        return self.key_folder.is_dir()
+
+    def key(self, task: str) -> dict[str, Any]:
+        """One task's secret."""
+        return read_json(self.key_folder / f"{task}.json")
+
+    def certificate_path(self, task: str) -> Path:
+        """Where one task's certificate is kept."""
+        return self.root / "data" / "certificates" / f"{task}.json"
+
+    def checkpoint(self, model: str) -> Path:
+        """Where one model is kept."""
+        return self.root / "checkpoints" / f"{model}.safetensors"
+
+
+PRACTICE = Edition(BUNDLE)
+
+
+def find_edition(folder: str | Path | None = None) -> Edition:
+    """The edition in `folder`, else the one the environment names, else the nearest one."""
+    if os.environ.get(ROLE_VARIABLE) == "labeler":
+        raise RuleOfPlayError(NO_MODEL_IN_LABELER)
+    folder = folder or os.environ.get(EDITION_VARIABLE)
+    if not folder:
+        nearby = (Path.cwd(), *Path.cwd().parents)
+        return next((Edition(root) for root in nearby if (root / MANIFEST).is_file()), PRACTICE)
+    if not (Path(folder) / MANIFEST).is_file():
+        raise CircuitHuntError(
+            f"{folder} is not an edition: it has no {MANIFEST}. Name the folder that "
+            "`circuithunt forge` made, or the one your instructor gave you."
+        )
+    return Edition(Path(folder).resolve())

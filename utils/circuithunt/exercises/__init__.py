@@ -1,0 +1,1 @@
+"""What each exercise asks and how it is scored, and the checks a learner sees."""

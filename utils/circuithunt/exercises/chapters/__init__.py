@@ -1,0 +1,1 @@
+"""One module a chapter, each declaring its exercises and their judges."""

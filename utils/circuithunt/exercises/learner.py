@@ -1,0 +1,140 @@
+"""How a judge reaches a learner's code, and what it says when that code gives no answer."""
+
+import base64
+import builtins
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import torch
+
+from circuithunt.edition import NO_MODEL_IN_LABELER, ROLE_VARIABLE
+from circuithunt.exercises import labeler, wire
+from circuithunt.exercises.producer import Namespace, Request, produce
+from circuithunt.exercises.verdict import NotYet, Untouched
+
+LABELER_SECONDS = 30.0
+MAX_REPLY_BYTES = 48 * 2**20
+
+
+class Learner(ABC):
+    """A learner's answers: in this process for a self-check, in a kernel for a grader."""
+
+    withheld = False
+    """If true, the inputs are secret, so no text that the learner's code wrote may be repeated."""
+    labeler_seconds = LABELER_SECONDS
+
+    def __init__(self) -> None:
+        self.labelled: dict[bytes, str] = {}
+
+    @abstractmethod
+    def send(self, pickled_request: bytes) -> str:
+        """Have `produce` answer the request."""
+
+    def launch(self, command: list[str], folder: Path) -> None:
+        """Run a labeler's process in `folder`. Raises `TimeoutExpired` if it takes too long."""
+        subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | {ROLE_VARIABLE: "labeler"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=self.labeler_seconds,
+            check=False,
+        )
+
+    def ask(self, request: Request) -> Any:
+        """The plain data that the learner's code gives for a request."""
+        return self._read(request.name, self.send(cloudpickle.dumps(request)))
+
+    def pack(self, name: str) -> bytes:
+        """The learner's labeler, packed."""
+        try:
+            packed = base64.b64decode(self.ask(Request(name, labeler.pack)))
+        except (TypeError, ValueError) as error:
+            raise NotYet(f"`{name}` could not be packed up. Define it with `def`.") from error
+        if len(packed) > labeler.MAX_BYTES:
+            raise NotYet(labeler.TOO_LARGE)
+        return packed
+
+    def label(self, name: str, packed: bytes, inputs: torch.Tensor) -> Any:
+        """What a packed labeler returns in a process of its own."""
+        job = pickle.dumps((packed, inputs))
+        memo = packed + inputs.numpy().tobytes()
+        if memo not in self.labelled:
+            self.labelled = {memo: self._run_labeler(job)}  # several flags may share one run
+        return self._read(name, self.labelled[memo])
+
+    def _run_labeler(self, job: bytes) -> str:
+        with tempfile.TemporaryDirectory(prefix="labeler-") as name:
+            folder = Path(name)
+            (folder / labeler.JOB).write_bytes(job)
+            try:
+                self.launch([sys.executable, "-m", labeler.__name__, name], folder)
+            except subprocess.TimeoutExpired:
+                return json.dumps({"problem": "slow", "seconds": self.labeler_seconds})
+            reply = folder / labeler.REPLY
+            if reply.is_symlink() or not reply.is_file() or reply.stat().st_size > MAX_REPLY_BYTES:
+                return json.dumps({"problem": "died"})
+            return reply.read_text(encoding="utf-8", errors="replace")
+
+    def _read(self, name: str, text: str) -> Any:
+        try:
+            reply = json.loads(text)
+            if "problem" in reply:
+                raise self._explain(name, reply)
+            value = wire.decode(reply["value"])
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise NotYet(f"the answer from `{name}` could not be read.") from error
+        if value is None:
+            raise Untouched(f"`{name}` gives nothing yet. If you wrote a function, does it return?")
+        return value
+
+    def _explain(self, name: str, reply: dict[str, Any]) -> NotYet:
+        problem, detail = reply["problem"], reply.get("detail")
+        if problem == "untouched":
+            return Untouched(f"`{name}` is waiting for your code.")
+        if problem == "missing":
+            return Untouched(
+                f"there is no `{name}`. Run the cell that defines it, under that name."
+            )
+        if problem == "rule":
+            known = detail in (labeler.TOO_LARGE, NO_MODEL_IN_LABELER)
+            return NotYet(
+                str(detail) if known or not self.withheld else f"`{name}` broke a rule of play."
+            )
+        if problem == "raised" and self.withheld:
+            kind = reply["type"] if hasattr(builtins, reply["type"]) else "an exception"
+            return NotYet(f"`{name}` raised {kind} on the withheld inputs.")
+        if problem == "raised":
+            where = f" at `{reply['line']}`" if reply["line"] else ""
+            return NotYet(f"`{name}` raised {reply['type']}{where}: {detail}")
+        messages = {
+            "not plain": "must give numbers, tensors, arrays, or lists or dicts of them"
+            + ("." if self.withheld else f", but {detail}."),
+            "edited": "changed one of its arguments. Work on a copy (`.clone()`), so that the "
+            "caller's data is still there afterwards.",
+            "slow": f"was stopped after {float(reply.get('seconds', 0)):g} seconds. Look for an "
+            "endless loop.",
+            "died": "ended its process without an answer. Does it exit, or use too much memory?",
+        }
+        return NotYet(f"`{name}` {messages[problem]}")
+
+
+class LocalLearner(Learner):
+    """Answers that live in a namespace of this process."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        super().__init__()
+        self.namespace = namespace
+
+    def send(self, pickled_request: bytes) -> str:
+        return produce(self.namespace, pickled_request)

@@ -1,0 +1,1 @@
+"""Making editions and courses: secrets, training, certificates and releases."""

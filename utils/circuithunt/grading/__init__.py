@@ -1,0 +1,1 @@
+"""Marking saved notebooks: a confined kernel produces, and the grader judges from outside."""

@@ -1,0 +1,47 @@
+"""The nbgrader configuration of a course."""
+
+from pathlib import Path
+from typing import Any
+
+from nbgrader import preprocessors as steps
+
+from circuithunt.authoring.build import notebook_bytes
+from circuithunt.authoring.learner_version import RELEASE_STEPS
+from circuithunt.authoring.source import Options, source_notebook
+from circuithunt.course import Course
+from circuithunt.exercises.chapter import load_chapter
+from circuithunt.grading import nbgrader_plugins as plugins
+from circuithunt.notebooks import chapter_path
+from circuithunt.storage import write_bytes
+
+
+def write_sources(course: Course, chapters: list[str]) -> None:
+    """Keep `source/` up to date: nbgrader reads notebooks, and the chapters' sources are text."""
+    options = Options(course.edition.name, written_points=course.settings.written_points)
+    for name in chapters:
+        path, data = (
+            chapter_path(course.root / "source", name),
+            notebook_bytes(source_notebook(load_chapter(name), options)),
+        )
+        if not path.is_file() or path.read_bytes() != data:
+            write_bytes(path, data)
+
+
+def configure(config: Any, root: Path, chapters: list[str] | None = None) -> None:
+    """Fill in nbgrader's `config` for the course, or the practice edition, at `root`."""
+    course = Course.at(root)
+    write_sources(course, course.chapters if chapters is None else chapters)
+    config.CourseDirectory.root = str(course.root)
+    config.CourseDirectory.course_id = "circuithunt"
+    config.CourseDirectory.db_url = plugins.database(course)
+    config.JudgeAnswers.course_root = config.RestoreCells.course_root = str(course.root)
+    config.StatusExport.course_root = str(course.root)
+    config.GenerateAssignment.preprocessors = RELEASE_STEPS
+    config.Autograde.pre_convert_hook = plugins.forget_old_marks
+    config.Autograde.sanitize_preprocessors = [plugins.RestoreCells, steps.CheckCellMetadata]
+    config.Autograde.autograde_preprocessors = [
+        plugins.JudgeAnswers,
+        plugins.SaveMarks,
+        steps.AssignLatePenalties,
+    ]
+    config.ExportApp.plugin_class = plugins.StatusExport

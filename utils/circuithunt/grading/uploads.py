@@ -1,0 +1,115 @@
+"""Walking notebooks, folders and zips. Nothing in a zip is ever written out under its own name."""
+
+import io
+import os
+import re
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from circuithunt.notebooks import MAX_BYTES
+
+MAX_MEMBERS = 20_000
+MAX_UNPACKED = 8 * 2**30
+NOT_WORK = ("__MACOSX", "__pycache__", "checkpoints", "Thumbs.db", "desktop.ini", "README.md")
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One file: its path below what was given, and its bytes or else why it was refused."""
+
+    parts: tuple[str, ...]
+    modified: float = 0.0
+    data: bytes = b""
+    status: str = ""
+    reason: str = ""
+
+
+def _is_work(parts: tuple[str, ...]) -> bool:
+    return not any(part.startswith(".") or part in NOT_WORK for part in parts)
+
+
+def _too_large(parts: tuple[str, ...]) -> Upload:
+    reason = f"{parts[-1]} is over {MAX_BYTES // 2**20} MB. Clear the outputs and hand it in again."
+    return Upload(parts, status="too_large", reason=reason)
+
+
+def walk_zip(
+    file: Path | io.BytesIO, name: tuple[str, ...], nested: bool = False
+) -> Iterator[Upload]:
+    """The files in a zip, each under the zip's own `name`. One level of zips inside is opened."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except ZIP_FAULTS:
+        yield Upload(
+            name, status="unreadable", reason=f"{name[-1]} is not a whole zip. Make it again."
+        )
+        return
+    with archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        limit = 5 * MAX_BYTES if nested else MAX_UNPACKED
+        if (
+            len(members) > MAX_MEMBERS
+            or sum(m.file_size for m in members if m.file_size <= MAX_BYTES) > limit
+        ):
+            reason = f"{name[-1]} unpacks to over {limit // 2**20} MB or {MAX_MEMBERS:,} files. Split it up."
+            yield Upload(name, status="too_large", reason=reason)
+            return
+        for member in members:
+            path = PurePosixPath(member.filename.replace("\\", "/"))
+            parts = (*name, *(part for part in path.parts if part not in ("/", "..")))
+            if ".." in path.parts or path.is_absolute() or re.match(r"[A-Za-z]:/", str(path)):
+                reason = f"{name[-1]} holds a path that leads out of it. Zip the notebook again."
+                yield Upload(name, status="unsafe_zip", reason=reason)
+            elif not _is_work(path.parts):
+                continue
+            elif member.file_size > MAX_BYTES:
+                yield _too_large(parts)
+            else:
+                try:
+                    data = archive.read(member)
+                except ZIP_FAULTS:
+                    reason = f"{parts[-1]} is damaged or encrypted inside {name[-1]}. Zip it again."
+                    yield Upload(parts, status="unreadable", reason=reason)
+                    continue
+                if path.suffix.lower() == ".zip" and not nested:
+                    yield from walk_zip(io.BytesIO(data), parts, nested=True)
+                else:
+                    yield Upload(parts, time.mktime((*member.date_time, 0, 0, -1)), data)
+
+
+def _walk_file(path: Path, parts: tuple[str, ...]) -> Iterator[Upload]:
+    try:
+        if path.suffix.lower() == ".zip":
+            yield from walk_zip(path, parts)
+        elif path.stat().st_size > MAX_BYTES:
+            yield _too_large(parts)
+        else:
+            yield Upload(parts, path.stat().st_mtime, path.read_bytes())
+    except OSError as error:
+        yield Upload(
+            parts, status="unreadable", reason=f"Cannot read {parts[-1]}: {error.strerror}."
+        )
+
+
+def walk(path: Path) -> Iterator[Upload]:
+    """Every file in or under `path` that could be somebody's work. Links are not followed."""
+    if not path.is_dir():
+        yield from _walk_file(path, (path.name,))
+        return
+    for folder, _, files in sorted(os.walk(path)):
+        for file in sorted(Path(folder, name) for name in files):
+            if not _is_work(parts := file.relative_to(path).parts):
+                continue
+            if file.is_symlink() or not file.is_file():
+                yield Upload(
+                    parts,
+                    status="unreadable",
+                    reason=f"{file.name} is a link. Hand in the file itself.",
+                )
+            else:
+                yield from _walk_file(file, parts)

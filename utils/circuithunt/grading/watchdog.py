@@ -1,0 +1,55 @@
+"""Killing a process tree that outgrows its limits on memory, processes or disk."""
+
+import contextlib
+import threading
+from pathlib import Path
+
+import psutil
+
+from circuithunt.grading.sandbox import Limits
+
+
+class Watchdog(threading.Thread):
+    """Watches the tree under `pid`, and the folder it may write in, ten times a second."""
+
+    def __init__(self, pid: int, folder: Path, limits: Limits) -> None:
+        super().__init__(daemon=True)
+        self.root, self.folder, self.limits = psutil.Process(pid), folder, limits
+        self.done = threading.Event()
+        self.breach = ""
+        """Why the tree was killed, if it was."""
+        self.start()
+
+    def _tree(self) -> list[psutil.Process]:
+        try:
+            return [self.root, *self.root.children(recursive=True)]
+        except psutil.Error:
+            return []
+
+    def _measure(self) -> str:
+        tree, memory, disk = self._tree(), 0, 0
+        if len(tree) > self.limits.processes:
+            return f"started more than {self.limits.processes} processes"
+        for process in tree:
+            with contextlib.suppress(psutil.Error):
+                memory += process.memory_info().rss
+        if memory > self.limits.memory_mb * 2**20:
+            return f"used more than {self.limits.memory_mb} MB of memory"
+        with contextlib.suppress(OSError):
+            disk = sum(max(4096, path.lstat().st_size) for path in self.folder.rglob("*"))
+        if disk > self.limits.disk_mb * 2**20:
+            return f"wrote more than {self.limits.disk_mb} MB"
+        return ""
+
+    def run(self) -> None:
+        while not self.done.wait(0.1):
+            if breach := self._measure():
+                self.breach = breach
+                self.kill()
+
+    def kill(self) -> None:
+        """End the whole tree, and the watch."""
+        self.done.set()
+        for process in self._tree():
+            with contextlib.suppress(psutil.Error):
+                process.kill()

@@ -1,0 +1,1 @@
+"""Transformers: a plain fast one, its checkpoints and training, and the learner's bridge."""

@@ -1,0 +1,66 @@
+"""A `Network` as a TransformerLens bridge: the form in which learners meet every model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import torch
+
+from circuithunt.edition import Edition
+from circuithunt.models.checkpoint import load_named
+from circuithunt.models.guards import LEDGER, Meter, enforce
+from circuithunt.models.network import Config, Network
+from circuithunt.tasks import task_of
+from circuithunt.tasks.spec import Rules
+
+if TYPE_CHECKING:
+    from transformer_lens.config import TransformerBridgeConfig
+    from transformer_lens.model_bridge import TransformerBridge
+
+
+def bridge_config(config: Config) -> TransformerBridgeConfig:
+    """The same shape, in TransformerLens's terms."""
+    from transformer_lens.config import TransformerBridgeConfig
+
+    return TransformerBridgeConfig(
+        d_model=config.d_model,
+        d_head=config.d_head,
+        n_heads=config.n_heads,
+        n_layers=config.n_layers,
+        n_ctx=config.n_ctx,
+        d_vocab=config.d_vocab,
+        d_vocab_out=config.d_vocab_out,
+        d_mlp=config.d_mlp or None,
+        attn_only=not config.d_mlp,
+        act_fn="relu",
+        normalization_type="LN" if config.affine else "LNPre",
+        device="cpu",
+    )
+
+
+def to_bridge(
+    network: Network, rules: Rules | None = None, meter: Meter | None = None
+) -> TransformerBridge:
+    """A bridge with a frozen copy of these weights, in eval mode, that keeps `rules`."""
+    from transformer_lens.model_bridge import TransformerBridge
+
+    rules = rules or Rules()
+    config, weights = network.config, dict(network.weights)
+    if rules.max_tokens:
+        config = replace(config, n_ctx=rules.max_tokens)
+        weights["pos_embed.weight"] = weights["pos_embed.weight"][: rules.max_tokens]
+    with torch.random.fork_rng(devices=[]):  # booting draws weights; leave the learner's seed be
+        model = TransformerBridge.boot_native(bridge_config(config), device="cpu")
+    model.load_state_dict(weights, strict=True)
+    for parameter in model.parameters():
+        parameter.requires_grad_(False)
+    enforce(model, rules, meter or Meter(rules.budget))
+    return model.eval()
+
+
+def learner_model(edition: Edition, name: str) -> TransformerBridge:
+    """One of an edition's models under its rules of play, on this process's meter."""
+    rules = task_of(name).rules
+    meter = LEDGER.meters.setdefault(name, Meter(rules.budget))
+    return to_bridge(load_named(edition, name), rules, meter)

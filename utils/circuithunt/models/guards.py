@@ -1,0 +1,120 @@
+"""The rules of play, enforced on a learner's model. They are guard rails, not a prison."""
+
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor, nn
+
+from circuithunt.errors import RuleOfPlayError
+from circuithunt.tasks.spec import Rules
+
+
+@dataclass
+class Meter:
+    """Counts the sequences a model has been run on."""
+
+    budget: int | None = None
+    spent: int = 0
+
+    def charge(self, sequences: int) -> None:
+        """Count a pass, or refuse it if it would go over the budget."""
+        if self.budget is not None and self.spent + sequences > self.budget:
+            _refuse(
+                "budget",
+                f"you may run {self.budget:,} sequences in all, and {self.spent:,} are spent, so "
+                f"{sequences:,} more are too many. Search with fewer queries, then restart the "
+                "kernel and run the notebook again: the budget is for one run from top to bottom.",
+            )
+        self.spent += sequences
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Meter":
+        return self  # a copy of the model draws on the same budget
+
+    def __repr__(self) -> str:
+        limit = "" if self.budget is None else f" of {self.budget:,}"
+        return f"{self.spent:,}{limit} sequences run"
+
+
+@dataclass
+class Ledger:
+    """What this process has done. It outlives models, so loading one again resets nothing."""
+
+    meters: dict[str, Meter] = field(default_factory=dict)
+    breaches: set[str] = field(default_factory=set)
+
+
+LEDGER = Ledger()
+BREACHES = {
+    "gradients": "asked for gradients",
+    "length": "ran an input that was too long",
+    "batch": "ran a batch that was too large",
+    "budget": "went over the query budget",
+}
+
+
+def _refuse(rule: str, explanation: str) -> NoReturn:
+    LEDGER.breaches.add(rule)
+    raise RuleOfPlayError(f"Rule of play: {explanation}")
+
+
+def _refuse_gradient(gradient: Tensor) -> NoReturn:
+    _refuse(
+        "gradients",
+        "no gradient descent on this model. An optimiser could mend it without anyone learning "
+        "how it works. Work the weights out yourself; least squares and other linear algebra on "
+        "its weights and activations are allowed.",
+    )
+
+
+def enforce(model: Any, rules: Rules, meter: Meter) -> None:
+    """Make a bridge keep the rules and count its passes on `meter`."""
+
+    def check_size(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+        inputs = next(x for x in (*args, *kwargs.values()) if isinstance(x, Tensor))
+        batch, length = inputs.shape[:2]
+        if rules.max_tokens and length > rules.max_tokens:
+            _refuse(
+                "length",
+                f"no run over {rules.max_tokens} tokens, and this one has {length}. The challenge "
+                "is to predict long inputs without running them. You may run up to "
+                f"{rules.max_tokens} tokens with any position embeddings, and study any weights.",
+            )
+        if rules.max_batch and batch > rules.max_batch:
+            _refuse(
+                "batch",
+                f"no batch over {rules.max_batch:,} sequences, and this one has {batch:,}. "
+                f"Run it in parts, as in `for part in tokens.split({rules.max_batch})`.",
+            )
+        return inputs
+
+    def before_model(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        meter.charge(len(check_size(module, args, kwargs)))
+
+    def before_attention(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        check_size(module, args, kwargs)
+
+    def charge_backward(module: nn.Module, args: object, output: tuple[Tensor, ...]) -> None:
+        if output[0].requires_grad:
+            output[0].register_hook(lambda gradient: meter.charge(len(gradient)))
+
+    def block_backward(module: nn.Module, args: object, output: tuple[Tensor, ...]) -> None:
+        if output[0].requires_grad:
+            output[0].register_hook(_refuse_gradient)
+
+    def explain_backward(module: nn.Module, args: object, logits: Tensor) -> Tensor:
+        # With frozen weights, `backward` would otherwise fail without a word about the rule.
+        logits = logits + torch.zeros((), requires_grad=True)
+        if logits.requires_grad:
+            logits.register_hook(_refuse_gradient)
+        return logits
+
+    model.meter = meter
+    model.original_model.register_forward_pre_hook(before_model, with_kwargs=True)
+    model.blocks[0].attn.register_forward_hook(charge_backward)
+    for block in model.blocks:
+        block.attn.register_forward_pre_hook(before_attention, with_kwargs=True)
+        if not rules.gradients:
+            block.attn.register_forward_hook(block_backward)
+    if not rules.gradients:
+        model.original_model.register_forward_hook(explain_backward)

@@ -1,0 +1,93 @@
+"""The training loop shared by every model: Muon on block matrices, AdamW on the rest."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from circuithunt.models.network import Config, Network, initialise
+
+Objective = Callable[[Network, torch.Generator], tuple[Tensor, float]]
+"""Draws a fresh batch, and returns the loss on it and the share of it the network got right."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Hold the learning rate until accuracy reaches `ready` or `patience` steps pass, then decay."""
+
+    patience: int
+    cooldown: int
+    ready: float = 1.1
+    learning_rate: float = 3e-3
+    warmup: int = 100
+    weight_decay: float = 0.01
+
+
+def best_device() -> torch.device:
+    """CUDA when there is one."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the processor computes in bfloat16. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def train(
+    config: Config,
+    objective: Objective,
+    schedule: Schedule,
+    seed: int,
+    *,
+    probes: Mapping[str, int] | None = None,
+    label: str = "training",
+    device: torch.device | None = None,
+) -> tuple[Network, int]:
+    """Train from a seed. Returns the network, on the CPU, and the number of steps taken.
+
+    `probes` names linear read-outs of the residual stream, with their widths. The objective finds
+    them among the weights; they are dropped when training ends.
+    """
+    device = device or best_device()
+    generator = torch.Generator().manual_seed(seed)
+    start = initialise(config, generator).weights
+    start |= {name: torch.zeros(width, config.d_model) for name, width in (probes or {}).items()}
+    weights = {name: w.to(device).requires_grad_() for name, w in start.items()}
+    matrices = {name for name, w in weights.items() if name.startswith("blocks") and w.ndim == 2}
+    optimisers = [
+        torch.optim.Muon(
+            [w for name, w in weights.items() if name in matrices],
+            weight_decay=schedule.weight_decay,
+            adjust_lr_fn="match_rms_adamw",
+        ),
+        torch.optim.AdamW(
+            [w for name, w in weights.items() if name not in matrices],
+            betas=(0.9, 0.98),
+            weight_decay=0.0,
+            fused=True,
+        ),
+    ]
+    network, bf16 = Network(config, weights), has_fast_bf16(device)
+    step, total, recent = 0, schedule.patience + schedule.cooldown, 0.0
+    with tqdm(total=total, desc=label, unit="step", mininterval=1) as bar, torch.enable_grad():
+        while step < total:
+            step += 1
+            rate = min(1.0, step / schedule.warmup, (total - step + 1) / schedule.cooldown)
+            with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                loss, accuracy = objective(network, generator)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = rate * schedule.learning_rate
+                optimiser.step()
+                optimiser.zero_grad()
+            recent += (accuracy - recent) / 50
+            if recent >= schedule.ready:
+                bar.total = total = min(total, step + schedule.cooldown)
+            bar.set_postfix(accuracy=f"{recent:.3f}", refresh=False)
+            bar.update()
+    return Network(config, {name: weights[name].detach().cpu() for name in config.shapes()}), step

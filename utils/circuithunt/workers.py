@@ -1,0 +1,73 @@
+"""Running independent jobs here, in several processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+from circuithunt.errors import CircuitHuntError
+
+Result = TypeVar("Result")
+
+
+def _start_worker(threads: int) -> None:
+    import torch
+
+    def leave_with_parent(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    torch.set_num_threads(threads)
+    parent = multiprocessing.parent_process()
+    threading.Thread(target=leave_with_parent, args=(parent,), daemon=True).start()
+
+
+def _on_cluster(
+    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], address: str
+) -> Iterator[Result]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise CircuitHuntError(
+            'A scheduler needs Dask. In the clone, run: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = distributed.Client(address, timeout=20)
+    except (OSError, ValueError) as error:
+        raise CircuitHuntError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from error
+    with client:
+        futures = [client.submit(work, *job, pure=False) for job in jobs]
+        for _, result in distributed.as_completed(futures, with_results=True):
+            yield result
+
+
+def run_all(
+    work: Callable[..., Result],
+    jobs: Sequence[tuple[Any, ...]],
+    processes: int = 1,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """`work(*job)` for each job, as they finish. Dask runs a job again if its worker is lost."""
+    if scheduler:
+        yield from _on_cluster(work, jobs, scheduler)
+    elif processes == 1 or len(jobs) <= 1:
+        yield from (work(*job) for job in jobs)
+    else:
+        threads = max(1, (os.cpu_count() or 1) // processes)
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(processes, context, _start_worker, (threads,))
+        try:
+            for future in as_completed([pool.submit(work, *job) for job in jobs]):
+                yield future.result()
+        except BrokenProcessPool as error:
+            raise CircuitHuntError(
+                "A worker process was killed, perhaps for lack of memory. Run the same command "
+                "again, with fewer --jobs: it resumes where it stopped."
+            ) from error
+        finally:
+            pool.shutdown(cancel_futures=True)
