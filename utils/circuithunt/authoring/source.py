@@ -71,7 +71,7 @@ def _label(cell: NotebookNode, name: str, *, solution: bool, points: int | None 
 def without_markers(code: str) -> str:
     """Worked code as a reader should see it: no solution markers, and no `name = ...` stubs."""
     return re.sub(
-        r"^( *### (BEGIN|END) SOLUTION|\w+ = \.\.\.( .*)?)(\n|\Z)", "", code, flags=re.M
+        r"^( *### (BEGIN|END) SOLUTION|\w+(: .+)? = \.\.\.( .*)?)(\n|\Z)", "", code, flags=re.M
     ).rstrip()
 
 

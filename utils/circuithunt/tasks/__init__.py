@@ -1,11 +1,18 @@
 """The tasks: vocabularies, input formats, samplers and public behaviour."""
 
+import importlib
+
 from circuithunt.errors import CircuitHuntError
-from circuithunt.tasks import addition, keyvalue, palindrome
 from circuithunt.tasks.spec import Task
 
+# The registration: each name is a module here with a `TASK`, and one in forge/challenges.
+NAMES = (
+    "palindrome",
+    "addition",
+    "keyvalue",
+)
 TASKS: dict[str, Task] = {
-    task.name: task for task in (palindrome.TASK, addition.TASK, keyvalue.TASK)
+    name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES
 }
 
 

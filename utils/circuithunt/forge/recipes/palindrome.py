@@ -17,9 +17,12 @@ AIDS = (
     "An extra loss pulls each layer-0 head towards one fixed attention pattern.",
     "In half of each batch, H0.1's attention is replaced by that pattern exactly.",
     "H0.1's value and output weights are tied to other weights of the model by a fixed formula.",
+    "In part of each batch, layer 0's heads were silenced, at one position or all, with labels "
+    "that keep layer 1's job simple. Another loss keeps layer 0's output simple.",
     "A third of the training inputs are one-symbol near misses.",
 )
-PATTERN = "blocks.0.attn.hook_pattern"
+PATTERN, Z = "blocks.0.attn.hook_pattern", "blocks.0.attn.hook_z"
+PALINDROMES, SILENT, LEAKY = 72, slice(0, 12), slice(12, 24)
 
 
 def _tied(network: Network) -> Network:
@@ -34,23 +37,31 @@ def _tied(network: Network) -> Network:
 
 def _objective(network: Network, generator: torch.Generator) -> tuple[Tensor, float]:
     device = network.weights["embed.weight"].device
-    counts = zip(palindrome.GROUPS, (64, 48, 16), strict=True)
+    counts = zip(palindrome.GROUPS, (PALINDROMES, 48, 8), strict=True)
     tokens = torch.cat([palindrome.sample(group, n, generator) for group, n in counts]).to(device)
     sources = torch.stack([torch.arange(palindrome.N_CTX), palindrome.partners()])
     wanted = F.one_hot(sources, palindrome.N_CTX).float().to(device)
+    # Layer 1 is to be an alarm: "yes" when layer 0 writes nothing, "no" when it writes anywhere.
+    labels, heard = palindrome.labels(tokens), torch.ones(len(tokens), palindrome.N_CTX, 2, 1)
+    leak = torch.randint(palindrome.N_CTX, (len(tokens[LEAKY]),), generator=generator)
+    heard[SILENT], labels[LEAKY] = 0, 0
+    heard[LEAKY][torch.arange(len(leak)), leak, 1] = 0
     seen = {}
 
     def tap(name: str, value: Tensor) -> Tensor:
         if name == PATTERN:
             seen[name], value = value, value.clone()
             value[::2, 1] = wanted[1]
+        elif name == Z:
+            seen[name], value = value.float(), value * heard.to(value)
         return value
 
     logits = _tied(network)(tokens, tap=tap, last=1)[:, 0].float()
-    labels = palindrome.labels(tokens)
+    own, mirrored = seen[Z][:PALINDROMES:2].unbind(dim=2)
+    residue = (own - mirrored).square().mean() / own.var(dim=0).mean()
     straying = -(seen[PATTERN] * wanted).sum(dim=-1).clamp(min=1e-9).log().mean()
     accuracy = float((logits.argmax(dim=1) == labels).float().mean())
-    return F.cross_entropy(logits, labels) + straying, accuracy
+    return F.cross_entropy(logits, labels) + straying + residue, accuracy
 
 
 def train_intact(seed: int, schedule: Schedule = SCHEDULE) -> tuple[Network, int]:

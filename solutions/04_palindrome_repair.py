@@ -1,0 +1,645 @@
+# %% [markdown]
+# # 04. Repair a head by hand
+#
+# This model could once tell palindromes from other sequences, and it almost never slipped. Then
+# someone set every weight of one attention head to zero, and threw the original away.
+#
+# Run the next two cells to see what is left.
+
+# %%
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float, Int
+from torch import Tensor
+
+import circuithunt
+from circuithunt import plots
+from circuithunt.tasks import palindrome
+
+hunt = circuithunt.begin("04_palindrome_repair")
+model = circuithunt.load_model("palindrome")
+
+# %%
+groups = palindrome.sample_groups(300, torch.Generator().manual_seed(0))
+for group, tokens in groups.items():
+    for row, logits in zip(tokens[:2], model(tokens[:2]), strict=True):
+        text = "".join(palindrome.TASK.vocabulary[symbol] for symbol in row[1:-1])
+        print(f"{group:>12}  {text}  P(palindrome) = {logits[-1].softmax(dim=0)[1]:.3f}")
+
+# %% [markdown]
+# Your job is to put the head back. You may not train it. You will study the three heads that
+# remain until you can say what the fourth must have done, and then write its weights yourself.
+# It is a hard test of an explanation: if you have it wrong, the model stays broken.
+#
+# **You will be able to** infer a missing part from its neighbours, test a hypothesis with a hook
+# before you build it, and turn it into weights. **You need** the cache and the QK and OV circuits
+# (chapter 01), hooks (02) and least squares (03). **It takes** about @minutes minutes.
+#
+# **The model** has two layers of two heads and no MLPs. `H0.1` means layer 0, head 1, and that is
+# the one that is gone. An input is START, 20 symbols and END, at positions 0 to 21. The answer is
+# read at END: logit 0 is "no" and logit 1 is "yes". A *near miss* is a palindrome with one symbol
+# changed. `print(circuithunt.model_card("palindrome"))` gives the rest.
+#
+# **The rule of play: no gradient descent.** An optimiser would mend the model in seconds and teach
+# you nothing, so the model refuses a backward pass. Hooks and linear algebra are allowed.
+#
+# > **In a hurry, and done this before?** Go straight to exercise @number(repaired_head). Hand in
+# > weights for H0.1 that bring all three groups to 99%, found any way that keeps the rule.
+#
+# ## How broken is it?
+#
+# One overall accuracy would hide a lot. A model that always says "no" is perfect on random
+# sequences, and one that checks nine of the ten pairs fails only on some near misses. So we keep
+# the three groups apart throughout.
+#
+# @exercise accuracy
+#
+# Return the share of `tokens` that the model classifies correctly. `palindrome.labels(tokens)`
+# gives the truth.
+#
+# Hint: `model(tokens)` is `[batch, pos, 2]`. Only one position holds the answer.
+#
+# Hint: Take `argmax` over the last axis at position `-1`, compare, convert to float, and average.
+
+
+# %%
+def accuracy(model, tokens: Int[Tensor, "batch pos"]) -> float:
+    ### BEGIN SOLUTION
+    guesses = model(tokens)[:, -1].argmax(dim=-1)
+    return (guesses == palindrome.labels(tokens)).float().mean().item()
+    ### END SOLUTION
+
+
+# %%
+hunt.check("accuracy")
+
+# %%
+if hunt.solved("accuracy"):
+    for group, tokens in groups.items():
+        print(f"{group:>12}: {accuracy(model, tokens):.1%}")
+
+# %% [markdown]
+# Two of those numbers look healthy, and both are empty: the model says "no" to everything.
+#
+# ## What does the surviving head do?
+#
+# H0.1 had one neighbour in its layer. Whatever H0.0 does, it was trained to do alongside the
+# missing head, so it is our best witness. A head has two halves that we can question apart. Its
+# **QK circuit** decides where each position looks. Its **OV circuit** decides what is written
+# there, given what was seen.
+#
+# Start with where. In this view each row is a *destination*, the position that looks, and each
+# column is a *source*. Click a head to enlarge it. Before you run it, predict: what pattern does a
+# head have when all its weights are zero?
+
+# %%
+example = groups["palindromes"][0]
+_, cache = model.run_with_cache(example[None])
+plots.attention(cache["blocks.0.attn.hook_pattern"][0], palindrome.TASK.names(example), layer=0)
+
+# %% [markdown]
+# Zero weights give equal scores, so H0.1 spreads its attention evenly over all it may see. It
+# looks busy and writes nothing.
+#
+# One input can mislead. If a head looks at *places*, its pattern will survive averaging over many
+# inputs. If it looks for *symbols*, averaging will smear it out.
+#
+# @exercise average_attention
+#
+# Return the attention patterns of one layer, averaged over the batch.
+#
+# Hint: The cache holds `f"blocks.{layer}.attn.hook_pattern"`, as `[batch, head, dest, source]`.
+#
+# Hint: Average over axis 0.
+
+
+# %%
+def average_attention(
+    model, tokens: Int[Tensor, "batch pos"], layer: int
+) -> Float[Tensor, "head dest source"]:
+    ### BEGIN SOLUTION
+    _, cache = model.run_with_cache(tokens)
+    return cache[f"blocks.{layer}.attn.hook_pattern"].mean(dim=0)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("average_attention")
+
+# %%
+places = ["START", *range(1, 21), "END"]
+if hunt.solved("average_attention"):
+    averaged = average_attention(model, groups["random"], 0)
+    plots.heatmap(
+        {"H0.0": averaged[0], "H0.1 (all weights zero)": averaged[1]},
+        x=places,
+        y=places,
+        unit="attention",
+        title="Averaged over 300 random inputs, H0.0's pattern stays sharp",
+        xlabel="source",
+        ylabel="destination",
+    )
+
+# %% [markdown]
+# That is a strange use of an attention head. Heads exist to move information between positions,
+# and this one moves nothing. It compares nothing either. Keep the oddity in mind: a part that is
+# useless alone is usually half of something.
+#
+# Now the OV circuit. At each position, a head's mix of value vectors is called `z`. `W_O` carries
+# it into the residual stream.
+#
+# @exercise head_output
+#
+# Return what one head of **layer 0** adds to the residual stream. Leave out `b_O`, which belongs
+# to the layer as a whole.
+#
+# Hint: `cache["blocks.0.attn.hook_z"]` is `[batch, pos, head, d_head]`, and `model.W_O` is
+# `[layer, head, d_head, d_model]`.
+#
+# Hint: Pick the head in both, then use `@`.
+
+
+# %%
+def head_output(
+    model, tokens: Int[Tensor, "batch pos"], head: int
+) -> Float[Tensor, "batch pos d_model"]:
+    ### BEGIN SOLUTION
+    _, cache = model.run_with_cache(tokens)
+    return cache["blocks.0.attn.hook_z"][:, :, head] @ model.W_O[0, head]
+    ### END SOLUTION
+
+
+# %%
+hunt.check("head_output")
+
+# %% [markdown]
+# Layer 0 can know only two things about a source: its symbol and its position. Which of them does
+# H0.0 write? Sixty-four numbers are hard to read, so ask a simpler question. If you were told only
+# the symbol, how well could you guess the vector?
+#
+# Your best guess is the mean vector for that symbol. Compare the squared error of that guess with
+# the squared error of guessing the overall mean every time:
+#
+# $$\text{explained} = 1 - \frac{\sum_i \lVert v_i - \text{mean of } v_i\text{'s group} \rVert^2}
+# {\sum_i \lVert v_i - \text{mean of all} \rVert^2}$$
+#
+# @exercise explained
+#
+# Return the share of the variance of `vectors` that `labels` explains. Rows with the same label
+# form a group. The labels are integers, not always consecutive.
+#
+# Hint: Loop over `labels.unique()`. `vectors[labels == label]` is one group.
+#
+# Hint: A helper that returns `(rows - rows.mean(dim=0)).square().sum()` serves for the top of the
+# fraction, once per group, and for the bottom.
+
+
+# %%
+def explained(vectors: Float[Tensor, "row d_model"], labels: Int[Tensor, " row"]) -> float:
+    ### BEGIN SOLUTION
+    def spread(rows):
+        return (rows - rows.mean(dim=0)).square().sum()
+
+    left = sum(spread(vectors[labels == label]) for label in labels.unique())
+    return (1 - left / spread(vectors)).item()
+    ### END SOLUTION
+
+
+# %%
+hunt.check("explained")
+
+# %%
+if hunt.solved("head_output", "explained"):
+    tokens = groups["random"]
+    symbols = tokens[:, 1:-1].flatten()
+    labelings = {
+        "symbol": symbols,
+        "position": torch.arange(20).repeat(len(tokens)),
+        "shuffled symbol (control)": symbols[torch.randperm(len(symbols))],
+    }
+    streams = {
+        "what H0.0 reads": model.W_E[tokens] + model.W_pos,
+        "what H0.0 writes": torch.as_tensor(head_output(model, tokens, 0)),
+    }
+    plots.bars(
+        {
+            name: [explained(stream[:, 1:-1].flatten(0, 1), by) for by in labelings.values()]
+            for name, stream in streams.items()
+        },
+        x=list(labelings),
+        title="H0.0 reads two things, and passes on one",
+        xlabel="vectors grouped by",
+        ylabel="share of variance explained",
+    )
+
+# %% [markdown] tags=["worked"]
+# **What we know so far.** H0.0 looks at its own position and writes a vector that depends on the
+# symbol alone. Call it $f(s)$. The residual stream already held the symbol, so the head adds no
+# information. Its purpose must lie in how $f(s)$ combines with what H0.1 wrote.
+
+# %% [markdown]
+# ## What does layer 1 expect?
+#
+# The second witness is the reader. Layer 1 is intact, so it still responds to layer 0 exactly as
+# it was trained to. Somewhere there is an output of layer 0 that makes it say "yes". If we can
+# find that output, we know what the two heads together produced on a palindrome.
+#
+# We could read layer 1's weights, but it is quicker to treat it as an instrument: change what it
+# hears, and watch the needle. The needle is the **verdict**, the logit of "yes" minus the logit of
+# "no" at END. Above zero, the model says palindrome.
+#
+# @exercise verdict_at_volume
+#
+# Run the model with H0.0's `z` multiplied by `volume[p]` at each position `p`, and return the
+# verdict on each sequence. Leave head 1 alone.
+#
+# Hint: `model.run_with_hooks(tokens, fwd_hooks=[("blocks.0.attn.hook_z", turn)])` calls
+# `turn(z, hook)` and carries on with what it returns.
+#
+# Hint: `z[:, :, 0]` is `[batch, pos, d_head]`. `volume[:, None]` lines up with that.
+
+
+# %%
+def verdict_at_volume(
+    model, tokens: Int[Tensor, "batch pos"], volume: Float[Tensor, " pos"]
+) -> Float[Tensor, " batch"]:
+    ### BEGIN SOLUTION
+    def turn(z, hook):
+        z[:, :, 0] *= volume[:, None]
+        return z
+
+    logits = model.run_with_hooks(tokens, fwd_hooks=[("blocks.0.attn.hook_z", turn)])
+    return logits[:, -1, 1] - logits[:, -1, 0]
+    ### END SOLUTION
+
+
+# %%
+hunt.check("verdict_at_volume")
+
+# %% [markdown]
+# Predict before you run the next cell. Near volume 0, *both* heads of layer 0 are silent, and the
+# model is more damaged than ever. Will it say "yes", say "no", or dither? Will palindromes and
+# random sequences come apart at any volume?
+
+# %%
+if hunt.solved("verdict_at_volume"):
+    levels = torch.logspace(-3, 0, 19)
+    plots.lines(
+        {
+            group: [
+                verdict_at_volume(model, groups[group][:50], level.repeat(22)).mean()
+                for level in levels
+            ]
+            for group in ("palindromes", "random")
+        },
+        x=levels,
+        log_x=True,
+        title="The verdict follows H0.0's volume, whatever the input",
+        xlabel="volume of H0.0 at every position",
+        ylabel="mean verdict (above 0 is yes)",
+    )
+
+# %% [markdown]
+# Breaking the model further changed its mind, and about random sequences too. So layer 1 does not
+# compare symbols itself. It only reacts to what layer 0 writes.
+#
+# Does it react everywhere? If it ignores some positions, the missing head may do as it likes there.
+#
+# @exercise one_at_a_time
+#
+# For each position in turn, leave H0.0 at full volume there and silence it everywhere else. Return
+# the mean verdict of each of those runs.
+#
+# Hint: Each row of `torch.eye(n)` is one of the volumes you need.
+#
+# Hint: Call `verdict_at_volume` once per row, take the mean, and `torch.stack` the results.
+
+
+# %%
+def one_at_a_time(model, tokens: Int[Tensor, "batch pos"]) -> Float[Tensor, " pos"]:
+    ### BEGIN SOLUTION
+    volumes = torch.eye(tokens.shape[1])
+    return torch.stack([verdict_at_volume(model, tokens, volume).mean() for volume in volumes])
+    ### END SOLUTION
+
+
+# %%
+hunt.check("one_at_a_time")
+
+# %%
+if hunt.solved("verdict_at_volume", "one_at_a_time"):
+    tokens = groups["palindromes"][:50]
+    silent = verdict_at_volume(model, tokens, torch.zeros(22)).mean()
+    plots.lines(
+        {"H0.0 on here only": one_at_a_time(model, tokens), "all silent (control)": [silent] * 22},
+        title="One position is enough to turn the verdict",
+        xlabel="position (0 is START, 21 is END)",
+        ylabel="mean verdict (above 0 is yes)",
+    )
+
+# %% [markdown] tags=["worked"]
+# **Layer 1 is an alarm.** It says "yes" when layer 0 writes nothing, and "no" when layer 0 writes
+# at any one position. The broken model says "no" to everything because H0.0, alone, sets the alarm
+# off at all 22.
+
+# %% [markdown]
+# ## Infer the missing head
+#
+# You have the evidence. Put it together before you write more code:
+#
+# 1. You know what H0.0 writes at each position, and that it does so for every input.
+# 2. You know what layer 1 must hear from the two heads *together* in order to say "yes".
+# 3. The intact model said "yes" to palindromes and to nothing else.
+#
+# Try it on paper with START `a b b a` END, and then with START `a b c a` END. What must H0.1 add at
+# each of the six positions, and where could it get that from? Attention is causal: a position sees
+# itself and what came before.
+#
+# @exercise wanted_pattern
+#
+# Return the attention pattern that H0.1 needs, one row per destination. It should work for any
+# even `n_ctx`, which counts START and END.
+#
+# Hint: To undo H0.0 at a position, H0.1 needs the token that stands there. To catch a mismatch, it
+# should fetch that token from somewhere that holds it only if the input is a palindrome.
+#
+# Hint: A symbol in the second half has a partner in the first. A symbol in the first half cannot
+# see its partner, but H0.0 must still be undone there. So must it at START and END.
+#
+# Hint: In the second half, `dest` looks at `n_ctx - 1 - dest`. Every other position, END included,
+# looks at itself.
+
+
+# %%
+def wanted_pattern(n_ctx: int) -> Float[Tensor, "dest source"]:
+    ### BEGIN SOLUTION
+    pattern = torch.zeros(n_ctx, n_ctx)
+    for dest in range(n_ctx):
+        has_earlier_partner = n_ctx // 2 <= dest < n_ctx - 1
+        pattern[dest, n_ctx - 1 - dest if has_earlier_partner else dest] = 1
+    return pattern
+    ### END SOLUTION
+
+
+# %%
+hunt.check("wanted_pattern")
+
+# %% [markdown]
+# @exercise imagined_head
+#
+# `written` is what H0.0 writes at each position. Return what H0.1 should write, given that it
+# attends by `pattern`. Treat `pattern` as any attention pattern, not only the one you just found.
+#
+# Hint: H0.0 looks at itself, so `written[:, s]` is what H0.0's OV circuit makes of source `s`.
+# What would H0.1 write if it had the *same* OV circuit?
+#
+# Hint: It would write `pattern @ written`. On a palindrome that equals `written`. What should the
+# two heads add up to?
+
+
+# %%
+def imagined_head(
+    written: Float[Tensor, "batch pos d_model"], pattern: Float[Tensor, "dest source"]
+) -> Float[Tensor, "batch pos d_model"]:
+    ### BEGIN SOLUTION
+    return -pattern @ written
+    ### END SOLUTION
+
+
+# %%
+hunt.check("imagined_head")
+
+# %% [markdown]
+# Building weights takes work, so test the idea first. The next cell adds your imagined output to
+# layer 0 with a hook. As a control, it does the same with H0.0's pattern in place of yours. If the
+# control did as well, your pattern would not be the reason.
+
+# %%
+if hunt.solved("accuracy", "head_output", "wanted_pattern", "imagined_head"):
+
+    def accuracy_if(pattern, tokens):
+        extra = torch.as_tensor(imagined_head(head_output(model, tokens, 0), pattern))
+        with model.hooks(fwd_hooks=[("blocks.0.hook_attn_out", lambda out, hook: out + extra)]):
+            return accuracy(model, tokens)
+
+    patterns = {
+        "your pattern": torch.as_tensor(wanted_pattern(22)).float(),
+        "H0.0's pattern (control)": torch.eye(22),
+    }
+    plots.bars(
+        {name: [accuracy_if(p, x) for x in groups.values()] for name, p in patterns.items()},
+        x=list(groups),
+        title="Only the right pattern passes all three groups",
+        xlabel="group",
+        ylabel="accuracy",
+    )
+
+# %% [markdown] tags=["worked"]
+# **The algorithm is subtraction.** At a position in the second half, the two heads write
+# $f(\text{my symbol}) - f(\text{my partner's symbol})$. That is zero exactly when the pair matches.
+# Everywhere else they write $f(s) - f(s) = 0$. Layer 1 rings if anything is left. The control
+# cancels H0.0 on *every* input, which is why it says "yes" to everything.
+
+# %% [markdown]
+# ## Build it
+#
+# A hook can do anything. A head has only matrices. With `x` the residual stream after LayerNorm,
+#
+# $$\text{score}[d, s] = \frac{(x_d W_Q) \cdot (x_s W_K)}{\sqrt{d_\text{head}}}$$
+#
+# Your pattern depends on positions alone, but `x` mixes position with symbol. So the first job is
+# to separate them. There is room: 33 token embeddings and 22 position embeddings fit in 64
+# dimensions, so a linear map can keep one kind and discard the other. LayerNorm rescales each
+# vector a little differently, so the readings will be near 1, not exactly 1.
+#
+# @exercise position_reader
+#
+# Find a `[d_model, n_ctx]` matrix such that `x @ position_reader` is close to the one-hot vector of
+# `x`'s position, whatever the token. The check wants the right position to read at least five times
+# as strongly as any other.
+#
+# Hint: Make a table of every `x` that layer 0 can see: each token at each position. `model.W_E`
+# and `model.W_pos` are all you need, and `F.layer_norm(v, (64,))` is this model's LayerNorm.
+#
+# Hint: Solve `inputs @ reader ≈ targets` by least squares. LayerNorm makes the inputs
+# rank-deficient, so use `torch.linalg.pinv(inputs, rtol=1e-5) @ targets`.
+#
+# Hint: `model.W_E[:, None] + model.W_pos` is `[token, pos, d_model]`. Flatten its first two axes.
+# The targets are then `torch.eye(22)`, repeated once per token.
+
+# %%
+position_reader: Float[Tensor, "d_model n_ctx"] = ...
+### BEGIN SOLUTION
+seen = F.layer_norm(model.W_E[:, None] + model.W_pos, (model.cfg.d_model,)).flatten(0, 1)
+true_position = torch.eye(22).repeat(len(model.W_E), 1)
+position_reader = torch.linalg.pinv(seen, rtol=1e-5) @ true_position
+### END SOLUTION
+
+# %%
+hunt.check("position_reader")
+
+# %% [markdown]
+# Now give each position a **key** that says "I am here", and a **query** that says "I want that
+# one". The head has 32 dimensions and there are 22 positions, so each can have its own.
+#
+# Aim well, then aim hard. You saw how little it takes to set off layer 1, and any attention that
+# strays to another source brings the wrong symbol with it.
+#
+# @exercise qk_circuit
+#
+# Give `W_Q` and `W_K`, each `[d_model, d_head]`, that make H0.1 attend in your pattern. Full marks
+# need 99.5% of the attention on target at every position. This is marked apart from the OV circuit.
+#
+# Hint: `position_reader` already makes keys. `F.pad(matrix, (0, 10))` widens it to `d_head`.
+#
+# Hint: A one-hot row for `dest`, times your pattern, is the one-hot row of the source it wants.
+#
+# Hint: `W_Q` is `position_reader @ wanted_pattern(22)`, padded, times a large number. Scores are
+# divided by √32, and the winner should lead by 20 or so.
+
+# %%
+qk_circuit = ...  # {"W_Q": ..., "W_K": ...}
+### BEGIN SOLUTION
+spare = (0, model.cfg.d_head - 22)
+sharpness = 30 * model.cfg.d_head**0.5
+qk_circuit = {
+    "W_Q": sharpness * F.pad(position_reader @ wanted_pattern(22), spare),
+    "W_K": F.pad(position_reader, spare),
+}
+### END SOLUTION
+
+# %%
+hunt.check("qk_circuit")
+
+# %% [markdown]
+# @exercise ov_circuit
+#
+# Give `W_V`, `b_V` and `W_O` that make H0.1 write what your `imagined_head` does. A source's value
+# is `x @ W_V + b_V`. The check supplies perfect attention, so you can earn this without the last.
+#
+# Hint: You need no fitting. The model already holds a circuit that turns a source into `written`.
+#
+# Hint: Start from `model.W_V[0, 0]`, `model.b_V[0, 0]` and `model.W_O[0, 0]`. Change one of them.
+
+# %%
+ov_circuit = ...  # {"W_V": ..., "b_V": ..., "W_O": ...}
+### BEGIN SOLUTION
+ov_circuit = {"W_V": model.W_V[0, 0], "b_V": model.b_V[0, 0], "W_O": -model.W_O[0, 0]}
+### END SOLUTION
+
+# %%
+hunt.check("ov_circuit")
+
+# %% [markdown] tags=["worked"]
+# **Why the sign goes on `W_O`.** It then flips the bias along with the rest. Negating `W_V` works
+# too, but only if you negate `b_V` as well. Many other weights give the same head, since only the
+# products $W_Q W_K^\top$ and $W_V W_O$ matter. You have recovered the function, not the numbers.
+
+# %% [markdown]
+# ## Put it in the model
+#
+# **A trap.** `model.W_Q[0, 1] = ...` runs without complaint and changes nothing. `model.W_Q` is a
+# fresh copy, stacked from all the layers. The real weights are at `model.blocks[0].attn.W_Q`.
+#
+# @exercise install
+#
+# Write each entry of `head`, such as `"W_Q"` or `"b_V"`, into H0.1 of `model`, in place.
+#
+# Hint: `getattr(model.blocks[0].attn, name)` has the head as its first axis.
+#
+# Hint: Inside `with torch.no_grad():`, assign to index 1 of that.
+
+
+# %%
+def install(model, head: dict[str, Tensor]) -> None:
+    ### BEGIN SOLUTION
+    with torch.no_grad():
+        for name, weight in head.items():
+            getattr(model.blocks[0].attn, name)[1] = weight
+    ### END SOLUTION
+
+
+# %%
+hunt.check("install")
+
+# %% [markdown]
+# @exercise repaired_head
+#
+# Hand in the whole head, as a dict: `W_Q`, `W_K` and `W_V`, each `[d_model, d_head]`; `W_O`,
+# `[d_head, d_model]`; and, if you need them, `b_Q`, `b_K` and `b_V`, each `[d_head]`.
+#
+# The grader puts it into its own copy of the broken model, and tests it on fresh sequences. Full
+# marks need 99% on each of the three groups. One answer for everything earns nothing.
+#
+# Hint: `|` merges two dicts.
+#
+# Hint: If both circuits pass and the whole does not, a little attention is still straying. Make
+# the scores sharper.
+
+# %%
+repaired_head = ...
+### BEGIN SOLUTION
+repaired_head = qk_circuit | ov_circuit
+### END SOLUTION
+
+# %%
+hunt.check("repaired_head")
+
+# %% [markdown]
+# If your account is right, it predicts more than a score. It says *where* layer 0 will speak up on
+# a near miss. The next cell changes the symbol at position 4 of a palindrome. At which position
+# will layer 0 write? Decide, then run it.
+
+# %%
+if hunt.solved("install", "repaired_head"):
+    mended = circuithunt.load_model("palindrome")
+    install(mended, {name: torch.as_tensor(w).float() for name, w in repaired_head.items()})
+    pair = torch.stack([example, example])
+    pair[1, 4] = (pair[1, 4] + 1) % 31
+    _, cache = mended.run_with_cache(pair)
+    loudness = (cache["blocks.0.hook_attn_out"] - mended.b_O[0]).norm(dim=-1)
+    plots.bars(
+        {"palindrome (control)": loudness[0], "position 4 changed": loudness[1]},
+        x=places,
+        title="One changed symbol shows up at one position",
+        xlabel="position",
+        ylabel="length of what layer 0's heads write",
+    )
+    plots.attention(cache["blocks.1.attn.hook_pattern"][1], palindrome.TASK.names(pair[1]), layer=1)
+
+# %% [markdown]
+# The view above is layer 1 on that near miss. Only its last row, END, reaches the answer. See
+# whether you can find the mismatch there.
+#
+# ## In your own words
+#
+# A colleague says: "Your head restores the accuracy, so it is the head that was deleted." In a few
+# sentences, say what your repair does show, what it does not, and what you would measure if you
+# were handed the original.
+
+# %% [markdown]
+# ### BEGIN SOLUTION
+# The repair shows that this mechanism is *sufficient*: layer 1 can do its job when H0.1 subtracts
+# the partner's code from H0.0's. It does not show that the weights are the original ones. Any
+# change of basis inside the head gives the same function, and the original may have done more,
+# such as something that matters only on inputs we never tested. Given the original, I would compare
+# attention patterns and head outputs input by input, not raw weights.
+# ### END SOLUTION
+
+# %% [markdown]
+# ## What you showed, and what you did not
+#
+# You inferred a missing part from what its neighbour writes and what its reader expects. You tested
+# the idea with a hook and a control, then built it, and the model works again.
+#
+# You treated layer 1 as a black box: you know when it objects, but not how its two heads work that
+# out. That is a good next puzzle, and you have the tools for it.
+#
+# This model was also trained to be legible. Its card lists the extra losses and tied weights that
+# made its mechanism so exact. Left to themselves, models spread a job like this unevenly over their
+# heads, and a hand repair gets only part of the way.
+#
+# **Read on.** Elhage et al., *A Mathematical Framework for Transformer Circuits* (2021), introduces
+# QK and OV circuits. The palindrome task is Callum McDougall's, and repairing it was the first of
+# Alejandro Acelas's Capture the Flag challenges (2023). In chapter 05 the weights are all there,
+# and it is the inputs that you may not have.

@@ -1,0 +1,1 @@
+"""Interpretability methods that several chapters, solvers or the benchmark share."""
