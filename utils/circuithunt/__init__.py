@@ -45,11 +45,15 @@ def model_card(task: str, edition: str | Path | None = None) -> str:
     return find_edition(edition).checkpoint(task).with_suffix(".md").read_text(encoding="utf-8")
 
 
-def begin(chapter: str, edition: str | None = None) -> Hunt:
-    """Start a chapter's checks. `edition` is the name of the edition the notebook was made for."""
+def begin(chapter: str, edition: str | None = None, models: str = "") -> Hunt:
+    """Start a chapter's checks.
+
+    `edition` names the edition that the notebook was made for. `models` is the URL of a zip of
+    its checkpoints, fetched if they are not at hand.
+    """
     from circuithunt.exercises.session import Hunt
 
-    return Hunt(chapter, edition)
+    return Hunt(chapter, edition, models)
 
 
 def progress(folder: str | Path = "..") -> None:

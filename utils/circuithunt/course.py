@@ -50,11 +50,12 @@ class Course:
     @classmethod
     def at(cls, root: Path) -> "Course":
         """The course in this folder if there is one, and otherwise the practice edition."""
-        return (
-            cls.open(root)
-            if (root / SETTINGS).is_file()
-            else cls(root.resolve(), PRACTICE, Settings())
-        )
+        return cls.open(root) if (root / SETTINGS).is_file() else cls.practice(root)
+
+    @classmethod
+    def practice(cls, root: Path) -> "Course":
+        """The practice edition, keeping its marks in this folder."""
+        return cls(root.resolve(), PRACTICE, Settings())
 
     @property
     def chapters(self) -> list[str]:

@@ -1,6 +1,8 @@
 """Where an edition's files are: `checkpoints/` for learners, `data/key/` for the grader alone."""
 
 import os
+import urllib.request
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,3 +79,28 @@ def find_edition(folder: str | Path | None = None) -> Edition:
             "`circuithunt forge` made, or the one your instructor gave you."
         )
     return Edition(Path(folder).resolve())
+
+
+def named_edition(name: str, url: str = "") -> Edition:
+    """The nearest edition, which must have this name. A lone notebook unpacks it from `name.zip`."""
+    archive = Path(f"{name}.zip")
+    if find_edition().name != name and (url or archive.is_file()):
+        try:
+            with zipfile.ZipFile(
+                archive if archive.is_file() else urllib.request.urlretrieve(url)[0]
+            ) as models:
+                models.extractall(
+                    members=[n for n in models.namelist() if n.startswith("checkpoints/")]
+                )
+        except (OSError, zipfile.BadZipFile) as error:
+            raise CircuitHuntError(
+                f"Could not get the models from {url or archive} ({error}). Ask your host for "
+                f"{archive}, upload it beside this notebook, and run this cell again."
+            ) from error
+    if (edition := find_edition()).name != name:
+        raise CircuitHuntError(
+            f"This notebook belongs to the edition {name!r}, but the nearest models are those of "
+            f"{edition.name!r}. Keep the notebook inside the folder it came in, beside its "
+            f"checkpoints folder. On Colab, upload {archive} and run this again."
+        )
+    return edition

@@ -6,6 +6,7 @@ Under a grader nobody is looking, and they draw nothing.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,15 @@ def lines(series: Mapping[str, Any], *, x: Any = None, log_x: bool = False) -> g
     """One line for each series."""
     along = None if x is None else _array(x)
     traces = [
-        go.Scatter(name=name, x=along, y=_array(values), mode="lines+markers", marker_size=5)
-        for name, values in series.items()
+        go.Scatter(
+            name=name,
+            x=along,
+            y=_array(values),
+            mode="lines+markers" if len(values) <= 30 else "lines",
+            marker_size=5,
+            line_dash=dash,  # so that a line which lies on another leaves it visible
+        )
+        for (name, values), dash in zip(series.items(), cycle(("solid", "dash", "dot")))
     ]
     return go.Figure(traces).update_xaxes(type="log" if log_x else "-")
 

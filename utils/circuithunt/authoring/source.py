@@ -5,6 +5,7 @@ exercise declarations is added here: headings, points, cell metadata and hidden 
 """
 
 import hashlib
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class Options:
 
     edition: str = "practice"
     install_from: str = ""
+    models_from: str = ""
     written_points: int = 0
     worked: tuple[str, ...] = ()
     """Exercises that a short track hands out already solved."""
@@ -82,8 +84,9 @@ def source_notebook(chapter: Chapter, options: Options | None = None) -> Noteboo
     cells = jupytext.read(path, fmt="py:percent").cells
     setup = next(cell for cell in cells if cell.cell_type == "code")
     begin = f'circuithunt.begin("{chapter.name}"'
+    models = f", models={json.dumps(options.models_from)}" if options.models_from else ""
     setup.source = installer(options.install_from) + setup.source.replace(
-        begin, f'{begin}, edition="{options.edition}"'
+        begin, f'{begin}, edition="{options.edition}"{models}'
     )
     current, headed, checked, seen = "", [], [], Counter[str]()
     for cell in cells:

@@ -4,10 +4,16 @@ from typing import Any
 
 import click
 
-from circuithunt.cli import author, instructor, learner
+from circuithunt.cli import author, host, instructor, learner
 from circuithunt.errors import CircuitHuntError
 
-EXTRAS = {"nbgrader": "teach", "jupytext": "teach", "jinja2": "teach", "jupyterlab": "lab"}
+EXTRAS = {
+    "nbgrader": "teach",
+    "jupytext": "teach",
+    "jinja2": "teach",
+    "yaml": "teach",
+    "jupyterlab": "lab",
+}
 
 
 class _Commands(click.Group):
@@ -31,6 +37,6 @@ def main() -> None:
     """Circuit Hunt: a graded course in mechanistic interpretability."""
 
 
-for module in (learner, instructor, author):
+for module in (learner, instructor, host, author):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -77,19 +77,47 @@ def certify(folder: Path | None, tasks: tuple[str, ...], as_json: bool, jobs: in
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.argument("folder", metavar="[DIR]", type=options.FOLDER, required=False)
 @click.option(
     "--roster", type=options.FILE, help="A CSV class list. Each student gets their own models."
 )
 @click.option("--out", type=options.FOLDER, help="Where to write. [default: DIR/handouts]")
-def release(folder: Path, roster: Path | None, out: Path | None) -> None:
-    """Write what learners receive from the course in DIR."""
+@click.option("--track", metavar="NAME", help="A workshop's selection: 90-minutes or one-day.")
+@click.option(
+    "--colab",
+    metavar="[SOURCE]",
+    is_flag=False,
+    flag_value="",
+    help="Install from this git+ URL or wheel URL. With none, from an uploaded wheel.",
+)
+@click.option(
+    "--github", metavar="OWNER/REPO/BRANCH", help="Where you will push the handouts, for Colab."
+)
+def release(
+    folder: Path | None,
+    roster: Path | None,
+    out: Path | None,
+    track: str | None,
+    colab: str | None,
+    github: str | None,
+) -> None:
+    """Write what learners receive from the course in DIR, or from the practice edition."""
+    from circuithunt.authoring.tracks import solved_in
     from circuithunt.course import Course
+    from circuithunt.forge.colab import Colab
     from circuithunt.forge.release import release as write_release
     from circuithunt.roster import read_roster
 
-    out = out or folder / "handouts"
-    folders = write_release(Course.open(folder), out, read_roster(roster) if roster else ())
+    if roster and not folder:
+        raise click.UsageError("--roster needs a course. Make one with `circuithunt forge DIR`.")
+    out = out or (folder or Path()) / "handouts"
+    folders = write_release(
+        Course.open(folder) if folder else Course.practice(out),
+        out,
+        read_roster(roster) if roster else (),
+        solved_in(track) if track else None,
+        Colab(colab or "", github or "") if colab is not None or github else None,
+    )
     click.echo(f"Wrote {len(folders)} handout(s) under {out}, each as a folder and a zip.")
 
 
@@ -135,7 +163,8 @@ def grade(
     """Mark notebooks, folders, or Canvas or Moodle zips. Unchanged work is not run again."""
     from circuithunt.course import Course
     from circuithunt.grading import batch
-    from circuithunt.grading.sandbox import Limits, Sandbox
+    from circuithunt.grading.limits import Limits
+    from circuithunt.grading.sandbox import Sandbox
 
     sandbox = Sandbox(not no_sandbox, Limits(cell_timeout, time_limit, memory))
     rows = batch.grade(
@@ -161,7 +190,7 @@ def score(path: Path, course: Path | None, out: Path, no_sandbox: bool, as_json:
     from circuithunt.grading.sandbox import Sandbox
     from circuithunt.storage import write_bytes
 
-    held = Course.open(course) if course else Course.at(out)
+    held = Course.open(course) if course else Course.practice(out)
     sandbox = Sandbox(not no_sandbox, hidden=(held.root,))
     scores = competition.score(path, held.edition, sandbox, held.settings.salt)
     write_bytes(out / "scores.json", (json.dumps(scores, indent=1) + "\n").encode())

@@ -38,18 +38,22 @@ class Learner(ABC):
     def send(self, pickled_request: bytes) -> str:
         """Have `produce` answer the request."""
 
-    def launch(self, command: list[str], folder: Path) -> None:
-        """Run a labeler's process in `folder`. Raises `TimeoutExpired` if it takes too long."""
-        subprocess.run(
-            command,
-            cwd=folder,
-            env=os.environ | {ROLE_VARIABLE: "labeler"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=self.labeler_seconds,
-            check=False,
-        )
+    def launch(self, argv: list[str], folder: Path) -> bool:
+        """Run a labeler's module and its arguments in `folder`, and say if it ended in time."""
+        try:
+            subprocess.run(
+                [sys.executable, "-m", *argv],
+                cwd=folder,
+                env=os.environ | {ROLE_VARIABLE: "labeler"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=self.labeler_seconds,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            return False
+        return True
 
     def ask(self, request: Request) -> Any:
         """The plain data that the learner's code gives for a request."""
@@ -77,9 +81,7 @@ class Learner(ABC):
         with tempfile.TemporaryDirectory(prefix="labeler-") as name:
             folder = Path(name)
             (folder / labeler.JOB).write_bytes(job)
-            try:
-                self.launch([sys.executable, "-m", labeler.__name__, name], folder)
-            except subprocess.TimeoutExpired:
+            if not self.launch([labeler.__name__, name], folder):
                 return json.dumps({"problem": "slow", "seconds": self.labeler_seconds})
             reply = folder / labeler.REPLY
             if reply.is_symlink() or not reply.is_file() or reply.stat().st_size > MAX_REPLY_BYTES:

@@ -2,15 +2,12 @@
 
 import inspect
 import secrets
-import shutil
-from pathlib import Path
 from typing import Any
 
 from IPython import get_ipython
 from IPython.display import display
 
-from circuithunt.edition import being_graded, find_edition
-from circuithunt.errors import CircuitHuntError
+from circuithunt.edition import being_graded, find_edition, named_edition
 from circuithunt.exercises import cards
 from circuithunt.exercises.chapter import load_chapter
 from circuithunt.exercises.learner import LocalLearner
@@ -57,21 +54,13 @@ class Hunt:
     grader judges them from outside once the last cell has run.
     """
 
-    def __init__(self, chapter: str, edition: str | None = None) -> None:
+    def __init__(self, chapter: str, edition: str | None = None, models: str = "") -> None:
         self.learner = LocalLearner(_notebook_variables())
         self.verdicts: dict[str, Verdict] = {}
         if being_graded():
             return
-        self.chapter, self.edition = load_chapter(chapter), find_edition()
-        if edition not in (None, self.edition.name) and Path(f"{edition}.zip").is_file():
-            shutil.unpack_archive(f"{edition}.zip")  # uploaded beside a lone notebook, as on Colab
-            self.edition = find_edition()
-        if edition not in (None, self.edition.name):
-            raise CircuitHuntError(
-                f"This notebook belongs to the edition {edition!r}, but the nearest models are "
-                f"those of {self.edition.name!r}. Keep the notebook inside the folder it came in, "
-                f"beside its checkpoints folder. On Colab, upload {edition}.zip and run this again."
-            )
+        self.chapter = load_chapter(chapter)
+        self.edition = named_edition(edition, models) if edition else find_edition()
         shell = get_ipython()
         if shell and _METER_DISPLAY not in shell.events.callbacks["post_run_cell"]:
             shell.events.register("post_run_cell", _METER_DISPLAY)

@@ -15,6 +15,7 @@ from circuithunt.course import Course
 from circuithunt.edition import Edition
 from circuithunt.errors import CircuitHuntError
 from circuithunt.exercises.chapter import load_chapter
+from circuithunt.forge.colab import MODELS, Colab
 from circuithunt.forge.course_folder import unfinished
 from circuithunt.forge.variants import make_variant
 from circuithunt.notebooks import chapter_path
@@ -82,7 +83,7 @@ def release(
     out: Path,
     roster: Sequence[Student] = (),
     chapters: Mapping[str, tuple[str, ...]] | None = None,
-    install_from: str = "",
+    colab: Colab | None = None,
 ) -> list[Path]:
     """Write a folder and a zip for each student, or one for everyone if there is no roster.
 
@@ -98,23 +99,27 @@ def release(
         raise CircuitHuntError(
             f"This course was forged without {', '.join(absent)}. Forge one that has them."
         )
-    notebooks = _notebooks(
-        chapters, Options(PLACEHOLDER, install_from, course.settings.written_points)
-    )
+    options = Options(PLACEHOLDER, written_points=course.settings.written_points)
+    if colab:
+        options = replace(
+            options, install_from=colab.source, models_from=colab.models_url(PLACEHOLDER)
+        )
+    notebooks = _notebooks(chapters, options)
     # Students keep their seats, and their variants, when a later roster adds others.
     enrolled = {s.id.casefold(): s for s in course.students}
     for student in roster:
         known = enrolled.get(student.id.casefold(), student)
         enrolled[student.id.casefold()] = replace(student, id=known.id)
-    students, folders = list(enrolled.values()), []
-    for seat, student in enumerate(
-        tqdm(students, desc="releasing", unit="student", disable=not students)
-    ):
-        folders.append(out / student.folder)
-        _hand_out(folders[-1], make_variant(course, student, seat), notebooks)
+    students = list(enrolled.values())
+    editions = {s.folder: make_variant(course, s, seat) for seat, s in enumerate(students)}
     if students:
         course.save_students(students)
-    else:
-        folders.append(out / "everyone")
-        _hand_out(folders[-1], course.edition, notebooks)
-    return folders
+    editions = editions or {"everyone": course.edition}
+    for folder, edition in tqdm(editions.items(), desc="releasing", disable=not students):
+        _hand_out(out / folder, edition, notebooks)
+        if colab:
+            write_bytes(out / MODELS / f"{edition.name}.zip", zipped(model_files(edition)))
+            write_bytes(
+                out / folder / "COLAB.md", colab.links(folder, edition.name, chapters).encode()
+            )
+    return [out / folder for folder in editions]

@@ -25,6 +25,10 @@ from circuithunt.workers import run_all
 RECEIPT = ".receipt"
 
 
+class NothingToGrade(CircuitHuntError):
+    """The paths hold no upload."""
+
+
 def _stage(handed: Handed, books: Books) -> None:
     """Keep the upload. If it differs from last time's, the old marks go before anything runs."""
     entry = Entry(books.course, handed.student.folder, handed.chapter)
@@ -108,7 +112,7 @@ def grade(
             )
     uploads = take_in(paths, course)
     if not uploads:
-        raise CircuitHuntError(
+        raise NothingToGrade(
             "There is nothing to grade in those paths. Name notebooks, folders or zips."
         )
     results = course.root / "results"

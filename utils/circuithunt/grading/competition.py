@@ -34,7 +34,7 @@ LABELERS = {
 }
 
 
-def test_set(part: str, edition: Edition, seed: str) -> TestSet:
+def withheld(part: str, edition: Edition, seed: str) -> TestSet:
     """The withheld inputs and labels of one part. Half of the palindrome part's are palindromes."""
     generator = torch.Generator().manual_seed(derive_seed(seed, part))
     if part == "binary_ood":
@@ -99,11 +99,14 @@ def _repair_accuracy(data: bytes, edition: Edition, test: TestSet) -> float:
 
 
 def score(path: Path, edition: Edition, sandbox: Sandbox, seed: str = "practice") -> dict[str, Any]:
-    """Each part's share of sequences labelled wholly right. It is `None` for a part that was not handed in, or that was refused: then `errors` says why."""
+    """Each part's share of sequences labelled wholly right.
+
+    It is `None` for a part that was not handed in, or that was refused: then `errors` says why.
+    """
     files = _find_files(path)
 
     def labelled(part: str) -> float:
-        test = test_set(part, edition, seed)
+        test = withheld(part, edition, seed)
         trial = Trial(
             LABELERS[part],
             _SourceLearner(files[CODE], sandbox),
@@ -113,7 +116,7 @@ def score(path: Path, edition: Edition, sandbox: Sandbox, seed: str = "practice"
         return test.raw_accuracy(trial.label(test.tokens, test.labels.shape[1]))
 
     def repaired(part: str) -> float:
-        return _repair_accuracy(files[WEIGHTS], edition, test_set(part, edition, seed))
+        return _repair_accuracy(files[WEIGHTS], edition, withheld(part, edition, seed))
 
     if CODE in files:
         sandbox.require()

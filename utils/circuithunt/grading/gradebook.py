@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import shutil
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from circuithunt.grading.nbgrader_config import configure
 from circuithunt.grading.nbgrader_plugins import SaveMarks, clear_marks, database, open_gradebook
 from circuithunt.grading.results import Result
 from circuithunt.roster import Student
+from circuithunt.storage import write_bytes
 
 QUIET = logging.getLogger(__name__)
 QUIET.setLevel(logging.ERROR)
@@ -68,7 +70,8 @@ class Books:
     def record(self, entry: Entry, student: Student, result: Result) -> Standing:
         """Save a marked notebook's scores, and return them with any marks given by hand."""
         names = {"student": entry.student, "assignment": entry.chapter, "notebook": entry.chapter}
-        with self.opened() as gradebook:
+        # nbgrader builds a submission in an order that SQLAlchemy warns of, and then saves it.
+        with self.opened() as gradebook, warnings.catch_warnings(action="ignore"):
             # Formgrader puts names into its pages unescaped.
             name = student.name.translate(str.maketrans("", "", '<>"&'))
             gradebook.update_or_create_student(entry.student, last_name=name or None)
@@ -82,12 +85,20 @@ class Books:
             work = gradebook.find_submission_notebook(entry.chapter, entry.chapter, entry.student)
             scores = {g.name: None if g.needs_manual_grade else g.score for g in work.grades}
             total = max(0.0, work.score - (work.late_submission_penalty or 0))
+            self._expire_feedback(entry, (scores, total, [c.comment for c in work.comments]))
             return Standing(scores, round(total, 2), work.needs_manual_grade)
 
+    def _expire_feedback(self, entry: Entry, shown: object) -> None:
+        """Remove a page that shows other marks or comments than these. Pages are slow to draw."""
+        stamp, text = entry.upload.with_suffix(".shown"), repr(shown).encode()
+        if not stamp.is_file() or stamp.read_bytes() != text:
+            shutil.rmtree(self.feedback_page(entry).parent, ignore_errors=True)
+            write_bytes(stamp, text)
+
     def feedback(self, chapter: str) -> None:
-        """Write nbgrader's feedback page for everyone who has a marked notebook of this chapter."""
+        """Write nbgrader's feedback page for each marked notebook of this chapter that lacks one."""
         coursedir = CourseDirectory(config=self.config, assignment_id=chapter)
-        GenerateFeedback(coursedir=coursedir, config=self.config, log=QUIET, force=True).start()
+        GenerateFeedback(coursedir=coursedir, config=self.config, log=QUIET).start()
 
     def feedback_page(self, entry: Entry) -> Path:
         """Where `feedback` puts an entry's page."""

@@ -2,33 +2,23 @@
 
 import os
 import queue
-import sys
+import secrets
 import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import Any
 
-from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
-from jupyter_client.manager import KernelManager
+from jupyter_client.blocking import BlockingKernelClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
 from circuithunt.edition import EDITION_VARIABLE, ROLE_VARIABLE, Edition
 from circuithunt.errors import CircuitHuntError
 from circuithunt.grading.sandbox import Sandbox
-from circuithunt.grading.watchdog import Watchdog
 
-GRACE_SECONDS = 10
-# One thread makes marks independent of how many submissions are graded at once.
-QUIET_AND_SERIAL = {
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "TQDM_DISABLE": "1",
-    "PLOTLY_RENDERER": "json",
-}
+GRACE_SECONDS, START_SECONDS = 10, 120
 
 
 class KernelLost(Exception):
@@ -65,55 +55,40 @@ class Outcome:
             )
 
 
-class _OneKernel(KernelSpecManager):
-    """Ignores installed kernels and the notebook's choice: the grader's own Python runs the code."""
-
-    spec: KernelSpec
-
-    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        return self.spec
-
-
 class Kernel:
-    """A fresh kernel that can read one edition's checkpoints, and `readable`, and nothing else of it."""
+    """A fresh kernel of the grader's own Python. Of an edition, it can read only the checkpoints."""
 
     def __init__(self, sandbox: Sandbox, edition: Edition, readable: Sequence[Path] = ()) -> None:
         self.limits = sandbox.limits
         self.scratch = tempfile.TemporaryDirectory(prefix="kernel-", ignore_cleanup_errors=True)
         folder = Path(self.scratch.name)
-        variables = QUIET_AND_SERIAL | {
-            ROLE_VARIABLE: "graded",
-            EDITION_VARIABLE: str(edition.root),
-        }
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        argv += ["--HistoryManager.enabled=False", "--InteractiveShell.xmode=Minimal"]
-        specs = _OneKernel()
-        specs.spec = KernelSpec(
-            argv=sandbox.command(
-                argv, folder, variables, [edition.root / "checkpoints", *readable]
-            ),
-            interrupt_mode="message" if sandbox.enabled else "signal",
-        )
-        self.manager = KernelManager(
-            kernel_spec_manager=specs, connection_file=str(folder / "kernel.json")
-        )
+        self.client = BlockingKernelClient(connection_file=str(folder / "kernel.json"))
+        self.client.session.key = secrets.token_hex().encode()
         if os.name == "posix":
-            self.manager.transport, self.manager.ip = "ipc", str(folder / "socket")
-        self.manager.start_kernel(
-            cwd=folder, env=os.environ | variables, stdout=DEVNULL, stderr=DEVNULL
-        )
-        provisioner: Any = self.manager.provisioner
-        self.watchdog = Watchdog(provisioner.pid, folder, self.limits)
-        self.client = self.manager.client()
+            self.client.transport, self.client.ip = "ipc", str(folder / "socket")
+        self.client.write_connection_file()
+        argv = ["ipykernel_launcher", "-f", self.client.connection_file]
+        argv += ["--HistoryManager.enabled=False", "--InteractiveShell.xmode=Minimal"]
+        variables = {ROLE_VARIABLE: "graded", EDITION_VARIABLE: str(edition.root)}
+        readable = [edition.root / "checkpoints", *readable]
+        self.watchdog = sandbox.start(argv, folder, variables, readable, preload="kernel")
         self.client.start_channels(stdin=False, hb=False)
+        deadline = time.monotonic() + START_SECONDS
+        while not self._answers():
+            if self.watchdog.ended() or time.monotonic() > deadline:
+                self.close()
+                raise CircuitHuntError(
+                    f"The grader could not start a Python kernel: it {self.watchdog.breach or 'died'}. "
+                    "Check that ipykernel is installed and that the limits leave it room."
+                )
+
+    def _answers(self) -> bool:
+        """Whether the kernel's broadcasts reach us yet."""
+        self.client.kernel_info()
         try:
-            self.client.wait_for_ready(timeout=120)
-        except RuntimeError as error:
-            self.close()
-            raise CircuitHuntError(
-                f"The grader could not start a Python kernel ({self.watchdog.breach or error}). "
-                "Check that ipykernel is installed and that the limits leave it room."
-            ) from error
+            return bool(self.client.get_iopub_msg(timeout=0.1))
+        except queue.Empty:
+            return False
 
     def run(self, code: str, seconds: float) -> Outcome:
         """Run one cell, interrupting it after `seconds`."""
@@ -126,11 +101,11 @@ class Kernel:
                         f"ran for over {seconds:g} seconds and could not be interrupted"
                     )
                 outcome.timed_out, deadline = True, time.monotonic() + GRACE_SECONDS
-                self.manager.interrupt_kernel()
+                self.client.control_channel.send(self.client.session.msg("interrupt_request", {}))
             try:
                 message = self.client.get_iopub_msg(timeout=0.2)
             except queue.Empty:
-                if not self.manager.is_alive():
+                if self.watchdog.ended():
                     raise KernelLost(self.watchdog.breach or "killed the kernel") from None
                 continue
             if message["parent_header"].get("msg_id") != request:
@@ -143,5 +118,4 @@ class Kernel:
         """Kill the kernel and all it started, and delete its files."""
         self.watchdog.kill()
         self.client.stop_channels()
-        self.manager.shutdown_kernel(now=True)
         self.scratch.cleanup()

@@ -13,8 +13,9 @@ from traitlets import Bool, Float, Unicode
 from circuithunt import notebooks
 from circuithunt.course import Course
 from circuithunt.grading.course_marking import Entry
+from circuithunt.grading.limits import Limits
 from circuithunt.grading.results import Result
-from circuithunt.grading.sandbox import Limits, Sandbox
+from circuithunt.grading.sandbox import Sandbox
 from circuithunt.grading.spreadsheets import write_csv
 
 

@@ -2,15 +2,12 @@
 
 import base64
 import json
-import os
-import subprocess
 from pathlib import Path
 
 from circuithunt.edition import ROLE_VARIABLE
 from circuithunt.exercises.learner import MAX_REPLY_BYTES, Learner
-from circuithunt.grading.kernel import QUIET_AND_SERIAL, Kernel
+from circuithunt.grading.kernel import Kernel
 from circuithunt.grading.sandbox import Sandbox
-from circuithunt.grading.watchdog import Watchdog
 
 # Reached afresh each time, so nothing the notebook named `hunt` or `circuithunt` is in the way.
 PRODUCER = "__import__('importlib').import_module('circuithunt.exercises.producer')"
@@ -25,23 +22,12 @@ class ConfinedLearner(Learner):
         super().__init__()
         self.sandbox = sandbox
 
-    def launch(self, command: list[str], folder: Path) -> None:
-        variables = QUIET_AND_SERIAL | {ROLE_VARIABLE: "labeler"}
-        quiet = subprocess.DEVNULL
-        confined = self.sandbox.command(command, folder, variables)
-        with subprocess.Popen(
-            confined,
-            cwd=folder,
-            env=os.environ | variables,
-            stdin=quiet,
-            stdout=quiet,
-            stderr=quiet,
-        ) as process:
-            watchdog = Watchdog(process.pid, folder, self.sandbox.limits)
-            try:
-                process.wait(self.labeler_seconds)
-            finally:
-                watchdog.kill()
+    def launch(self, argv: list[str], folder: Path) -> bool:
+        watchdog = self.sandbox.start(argv, folder, {ROLE_VARIABLE: "labeler"}, preload="labeler")
+        try:
+            return watchdog.ended(within=self.labeler_seconds)
+        finally:
+            watchdog.kill()
 
 
 class RemoteLearner(ConfinedLearner):

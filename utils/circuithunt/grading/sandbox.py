@@ -1,49 +1,75 @@
-"""Confining a learner's process with bubblewrap: no network, and a view of almost no files."""
+"""Starting a learner's process: confined by bubblewrap, or in the open, and always within limits."""
 
+import contextlib
+import json
 import os
 import shutil
-import site
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import Any
+
+import psutil
 
 from circuithunt.edition import PACKAGE
 from circuithunt.errors import CircuitHuntError
+from circuithunt.grading import bubblewrap
+from circuithunt.grading.limits import Limits
+from circuithunt.grading.watchdog import Watchdog
 
-SYSTEM = (
-    "/usr",
-    "/bin",
-    "/lib",
-    "/lib64",
-    "/etc/ld.so.cache",
-    "/etc/alternatives",
-    "/sys/devices/system/cpu",
-)
-INSTRUCTOR_ONLY = ("solvers", "forge", "bench", "grading", "exercises/chapters", "_bundle")
+# One thread makes marks independent of how many submissions are graded at once.
+QUIET_AND_SERIAL = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "TQDM_DISABLE": "1",
+    "PLOTLY_RENDERER": "json",
+}
+_TURN = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Limits:
-    """What one submission may use."""
+@cache
+def _nursery() -> Any:
+    """This process's nursery. It is given none of the grader's environment."""
+    environment = QUIET_AND_SERIAL | {
+        "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+        "PYTHONPATH": os.pathsep.join([*bubblewrap.libraries(), str(PACKAGE.parent)]),
+        "HOME": "/nonexistent",
+        "USER": "learner",
+        "LANG": "C.UTF-8",
+    }
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "circuithunt.grading.nursery"],
+        cwd="/",
+        env=environment,
+        stdin=PIPE,
+        stdout=PIPE,
+        bufsize=0,
+        start_new_session=True,
+    )
 
-    cell_seconds: float = 120
-    total_seconds: float = 1200
-    memory_mb: int = 4096
-    processes: int = 32
-    disk_mb: int = 256
-    output_characters: int = 20_000
+
+def _fork(job: dict[str, Any]) -> int:
+    with _TURN:
+        if _nursery().poll() is not None:
+            _nursery.cache_clear()
+        _nursery().stdin.write(json.dumps(job).encode() + b"\n")
+        if not (reply := _nursery().stdout.readline()):
+            raise CircuitHuntError("The process that starts kernels died. Free some memory.")
+    return int(reply)
 
 
 @dataclass(frozen=True)
 class Sandbox:
-    """Whether and how learner code is confined. `hidden` stays unseen even inside Python's folders."""
+    """Whether and how learner code is confined. `hidden` stays unseen even in Python's folders."""
 
     enabled: bool = True
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
     hidden: tuple[Path, ...] = ()
 
     def require(self) -> None:
@@ -56,62 +82,46 @@ class Sandbox:
                 "without one, pass --no-sandbox (to nbgrader: --JudgeAnswers.sandbox=False)."
             )
 
-    def command(
+    def start(
         self,
         argv: Sequence[str],
         folder: Path,
         variables: Mapping[str, str],
         readable: Sequence[Path] = (),
-    ) -> list[str]:
-        """`argv`, able to write in `folder` and to read Python, this package and `readable`."""
-        if not self.enabled:
-            return list(argv)
-        libraries = [
-            p for p in (*site.getsitepackages(), site.getusersitepackages()) if p in sys.path
-        ]
-        shown = [*SYSTEM, sys.base_prefix, sys.prefix, *libraries, str(PACKAGE)]
-        command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
-        command += ["--cap-drop", "ALL", "--die-with-parent", "--new-session", "--clearenv"]
-        command += ["--proc", "/proc", "--dev", "/dev"]
-        for scratch in ("/tmp", "/dev/shm"):
-            command += ["--size", str(self.limits.disk_mb * 2**20), "--tmpfs", scratch]
-        for path in dict.fromkeys(shown):
-            command += ["--ro-bind-try", path, path]
-        masks = []
-        for secret in (*(PACKAGE / name for name in INSTRUCTOR_ONLY), *self.hidden):
-            # Mask it under every name by which a mount would show it.
-            for path in shown:
-                if secret.is_dir() and Path(path).resolve() in secret.resolve().parents:
-                    masks.append(
-                        str(Path(path) / secret.resolve().relative_to(Path(path).resolve()))
-                    )
-        masks = [
-            m for m in dict.fromkeys(masks) if not any(Path(o) in Path(m).parents for o in masks)
-        ]
-        for mask in masks:
-            command += ["--tmpfs", mask]
-        for extra in readable:
-            command += ["--ro-bind", str(extra), str(extra)]
-        command += ["--bind", str(folder), str(folder), "--chdir", "/tmp"]
-        for mount in (*masks, "/dev", "/"):
-            command += ["--remount-ro", mount]
-        environment = {
-            "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
-            "PYTHONPATH": os.pathsep.join([*libraries, str(PACKAGE.parent)]),
-            "HOME": "/tmp",
-            "USER": "learner",
-            "LANG": "C.UTF-8",
-            **variables,
-        }
-        for name, value in environment.items():
-            command += ["--setenv", name, value]
-        # The watchdog measures the whole tree; these stop what could outrun it.
+        preload: str = "",
+    ) -> Watchdog:
+        """Start `python -m *argv`, able to write in `folder` and to read `readable`.
+
+        `preload` is "kernel" or "labeler", to have that role's libraries already imported.
+        """
         limits = self.limits
-        hard = [
-            f"--as={(4 * limits.memory_mb + 4096) * 2**20}",
-            f"--fsize={limits.disk_mb * 2**20}",
-        ]
-        return [*command, "prlimit", *hard, f"--nproc={16 * limits.processes}", "--core=0", *argv]
+        if not self.enabled:
+            environment = {**os.environ, **QUIET_AND_SERIAL, **variables}
+            quiet = dict.fromkeys(("stdin", "stdout", "stderr"), DEVNULL)
+            command = [sys.executable, "-m", *argv]
+            process = psutil.Popen(command, cwd=folder, env=environment, **quiet)
+            return Watchdog([process], folder, limits)
+        command = bubblewrap.command(folder, readable, self.hidden, limits.disk_mb)
+        box = psutil.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True)
+        if not box.stdout.readline():
+            raise CircuitHuntError(box.communicate()[1].strip() or "bwrap failed.")
+        job = {
+            "argv": argv,
+            "resident": box.children(recursive=True)[-1].pid,
+            "variables": {"HOME": "/tmp", **variables},
+            "preload": preload,
+            # The watchdog measures the whole tree; these stop what could outrun it.
+            "rlimits": {
+                "RLIMIT_AS": (4 * limits.memory_mb + 4096) * 2**20,
+                "RLIMIT_FSIZE": limits.disk_mb * 2**20,
+                "RLIMIT_NPROC": 16 * limits.processes,
+                "RLIMIT_CORE": 0,
+            },
+        }
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return Watchdog([psutil.Process(_fork(job)), box], folder, limits)
+        box.stdin.close()  # the job is already over
+        return Watchdog([box], folder, limits)
 
 
 @cache
@@ -120,6 +130,11 @@ def _fault() -> str:
     if not shutil.which("bwrap"):
         return "bwrap is not on the PATH."
     with tempfile.TemporaryDirectory() as folder:
-        command = Sandbox().command([sys.executable, "-c", "import circuithunt"], Path(folder), {})
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-    return (result.stderr.strip() or "bwrap failed.") if result.returncode else ""
+        proof = Path(folder, "proof.zip")
+        try:
+            watchdog = Sandbox().start(["zipfile", "-c", str(proof), "/dev/shm"], Path(folder), {})
+        except CircuitHuntError as error:
+            return str(error)
+        watchdog.ended(within=60)
+        watchdog.kill()
+        return "" if proof.is_file() else "bwrap opened one, but no process could enter it."

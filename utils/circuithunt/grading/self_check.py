@@ -8,13 +8,14 @@ from circuithunt import notebooks
 from circuithunt.edition import MANIFEST, PRACTICE, Edition
 from circuithunt.errors import CircuitHuntError
 from circuithunt.exercises.chapter import load_chapter
+from circuithunt.grading.limits import Limits
 from circuithunt.grading.marking import Marking
 from circuithunt.grading.restore import restore
-from circuithunt.grading.sandbox import Limits, Sandbox
+from circuithunt.grading.sandbox import Sandbox
 
 
 def check_notebook(path: Path) -> dict[str, Any]:
-    """Run the notebook afresh and mark it against the edition it lies in. It is the learner's own code, so it is not confined."""
+    """Run the notebook afresh, unconfined, and mark it against the edition that it lies in."""
     try:
         notebook = notebooks.parse(path.read_bytes())
     except CircuitHuntError as error:

@@ -2,29 +2,34 @@
 
 import contextlib
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 
-from circuithunt.grading.sandbox import Limits
+from circuithunt.grading.limits import Limits
 
 
 class Watchdog(threading.Thread):
-    """Watches the tree under `pid`, and the folder it may write in, ten times a second."""
+    """Watches the trees under `roots`, and the folder they may write in, ten times a second.
 
-    def __init__(self, pid: int, folder: Path, limits: Limits) -> None:
+    The work is over when the first root ends.
+    """
+
+    def __init__(self, roots: Sequence[psutil.Process], folder: Path, limits: Limits) -> None:
         super().__init__(daemon=True)
-        self.root, self.folder, self.limits = psutil.Process(pid), folder, limits
+        self.roots, self.folder, self.limits = roots, folder, limits
         self.done = threading.Event()
         self.breach = ""
         """Why the tree was killed, if it was."""
         self.start()
 
     def _tree(self) -> list[psutil.Process]:
-        try:
-            return [self.root, *self.root.children(recursive=True)]
-        except psutil.Error:
-            return []
+        tree = []
+        for root in self.roots:
+            with contextlib.suppress(psutil.Error):
+                tree += [root, *root.children(recursive=True)]
+        return tree
 
     def _measure(self) -> str:
         tree, memory, disk = self._tree(), 0, 0
@@ -47,9 +52,14 @@ class Watchdog(threading.Thread):
                 self.breach = breach
                 self.kill()
 
+    def ended(self, within: float = 0) -> bool:
+        """Whether the work is over, after waiting at most this many seconds for it."""
+        return not psutil.wait_procs(self.roots[:1], within)[1]
+
     def kill(self) -> None:
         """End the whole tree, and the watch."""
         self.done.set()
         for process in self._tree():
             with contextlib.suppress(psutil.Error):
                 process.kill()
+        psutil.wait_procs(self.roots, 10)

@@ -1,15 +1,21 @@
 """A plain transformer that computes what the TransformerLens bridge does, only faster.
 
 Training and grading use it. Its weights and activations carry the bridge's names.
+It imports torch alone, because a CodaBench bundle carries a copy of this file.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Bool, Float, Int
 from torch import Tensor
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
 
 Tap = Callable[[str, Tensor], Tensor]
 """Sees each named activation and returns it, edited or not."""

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: lab test quick lint benchmarks browser
+
+lab: .venv/lab
+	$(BIN)/circuithunt start
+
+test: .venv/dev browser
+	$(BIN)/pytest -n 2
+
+quick: .venv/dev
+	$(BIN)/pytest -n 2 -m "not slow"
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: .venv/dev
+	$(BIN)/python -m benchmarks
+
+# The tests use the Chromium on the PATH, or else Playwright's own.
+browser: .venv/dev
+	command -v chromium >/dev/null || $(BIN)/playwright install chromium
+
+# Each name here is both an extra and the stamp that it has been installed.
+.venv/lab .venv/dev: .venv/%: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $$(grep '^torch==' constraints.txt)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

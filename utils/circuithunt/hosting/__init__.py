@@ -1,0 +1,1 @@
+"""Running an event: a live scoreboard, and a competition bundle for CodaBench."""
