@@ -44,7 +44,8 @@ RELEASE_STEPS = [
 
 def learner_notebook(source: NotebookNode) -> NotebookNode:
     """What `nbgrader generate_assignment` releases, made without a gradebook."""
-    notebook, resources = copy.deepcopy(source), {"nbgrader": {}}
+    notebook = copy.deepcopy(source)
+    resources: dict[str, Any] = {"nbgrader": {}}
     for step in RELEASE_STEPS:
         if step is not steps.SaveCells:
             notebook, resources = step().preprocess(notebook, resources)

@@ -37,7 +37,7 @@ def configure(config: Any, root: Path, chapters: list[str] | None = None) -> Non
     config.JudgeAnswers.course_root = config.RestoreCells.course_root = str(course.root)
     config.StatusExport.course_root = str(course.root)
     config.GenerateAssignment.preprocessors = RELEASE_STEPS
-    config.Autograde.pre_convert_hook = plugins.forget_old_marks
+    config.Autograde.pre_convert_hook = plugins.before_autograde
     config.Autograde.sanitize_preprocessors = [plugins.RestoreCells, steps.CheckCellMetadata]
     config.Autograde.autograde_preprocessors = [
         plugins.JudgeAnswers,

@@ -14,6 +14,7 @@ from circuithunt import notebooks
 from circuithunt.course import Course
 from circuithunt.grading.course_marking import Entry
 from circuithunt.grading.limits import Limits
+from circuithunt.grading.owners import upload_order
 from circuithunt.grading.results import Result
 from circuithunt.grading.sandbox import Sandbox
 from circuithunt.grading.spreadsheets import write_csv
@@ -40,10 +41,17 @@ def clear_marks(gradebook: Gradebook, entry: Entry) -> None:
     gradebook.db.commit()
 
 
-def forget_old_marks(assignment: str, student: str, notebooks: list[str]) -> None:
-    """Before nbgrader regrades: if the new run dies, the old marks must not stand in for it."""
-    root, _, student, chapter = (folder := Path(notebooks[0]).parent).parents[2], *folder.parts[-3:]
-    entry = Entry(Course.at(root), student, chapter)
+def before_autograde(assignment: str, student: str, notebooks: list[str]) -> None:
+    """Have nbgrader find a renamed notebook, and clear the old marks in case the new run dies."""
+    folder = Path(notebooks[0]).parent
+    entry = Entry(Course.at(folder.parents[2]), folder.parent.name, folder.name)
+    expected = folder / f"{entry.chapter}.ipynb"
+    if expected.is_symlink() or not expected.exists():
+        uploads = [path for path in map(Path, notebooks) if not path.is_symlink()]
+        latest = max(uploads, key=lambda path: upload_order([path.name], path.stat().st_mtime))
+        expected.unlink(missing_ok=True)
+        expected.symlink_to(latest.name)
+    notebooks[:] = [str(expected)]
     reason = "nbgrader could not read or find this notebook. `circuithunt grade` says why."
     Result("unreadable", reason).save(entry.result_path)
     with open_gradebook(entry.course) as gradebook:

@@ -46,4 +46,5 @@ class Result:
     def load(cls, path: Path) -> "Result":
         """The inverse of `save`."""
         data = read_json(path)
-        return cls(**data | {"marks": [Mark(**mark) for mark in data["marks"]]})
+        data["marks"] = [Mark(**mark) for mark in data["marks"]]
+        return cls(**data)

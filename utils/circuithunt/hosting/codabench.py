@@ -28,8 +28,8 @@ def _definition(title: str, docker_image: str) -> dict[str, object]:
     folders = ("input_data", "reference_data", "ingestion_program", "scoring_program")
     columns: list[dict[str, object]] = [
         {"title": "mean", "key": "mean", "computation": "avg", "computation_indexes": [1, 2, 3]},
-        *({"title": task, "key": part} for part, task in PARTS.items()),
     ]
+    columns += [{"title": task, "key": part} for part, task in PARTS.items()]
     phase = {
         "index": 0,
         "name": "Capture the flags",

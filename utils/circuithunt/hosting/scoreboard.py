@@ -53,7 +53,7 @@ class Scoreboard:
         if listing == self.seen:
             return False
         path = self.out / "scoreboard.json"
-        history = read_json(path) if path.is_file() else {"start": now, "teams": {}}
+        history: dict[str, Any] = read_json(path) if path.is_file() else {"start": now, "teams": {}}
         try:
             rows = grade([self.inbox], self.out, self.course, self.sandbox, self.jobs)
         except NothingToGrade:

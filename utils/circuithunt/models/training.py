@@ -1,5 +1,6 @@
 """The training loop shared by every model: Muon on block matrices, AdamW on the rest."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from tqdm import tqdm
 
 from circuithunt.models.network import Config, Network, initialise
 
+FLOAT32_VARIABLE = "CIRCUITHUNT_FLOAT32"
+"""Set this in the environment to train in float32 on any processor."""
 Objective = Callable[[Network, torch.Generator], tuple[Tensor, float]]
 """Draws a fresh batch, and returns the loss on it and the share of it the network got right."""
 
@@ -32,6 +35,8 @@ def best_device() -> torch.device:
 
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether the processor computes in bfloat16. Emulating it is slower than float32."""
+    if os.environ.get(FLOAT32_VARIABLE):
+        return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,153 @@
+"""Do the hidden tests refuse a worked answer with one slip in it?
+
+A mutant counts if it runs and changes the result: on the judge's inputs, or on the arguments that
+the worked notebook itself passes, which the judge does not choose.
+"""
+
+import contextlib
+import inspect
+import multiprocessing
+import os
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from random import Random
+from types import FrameType
+from typing import Any
+
+import torch
+
+from benchmarks.measure import Rows
+from benchmarks.mutation import mutants
+from circuithunt.authoring.rehearsal import Rehearsal
+from circuithunt.authoring.source import SOLUTION, source_notebook
+from circuithunt.exercises import wire
+from circuithunt.exercises.chapter import Exercise, chapter_names, load_chapter
+from circuithunt.exercises.learner import LocalLearner
+from circuithunt.workers import run_all
+
+PER_EXERCISE, SECONDS = 8, 60
+Calls = dict[str, list[dict[str, Any]]]
+
+
+class _Witness(LocalLearner):
+    """Keeps every result that the judge was given, and whether the code raised."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        super().__init__(namespace)
+        self.results: list[Any] = []
+        self.raised = False
+
+    def _read(self, name: str, text: str) -> Any:
+        self.raised |= text.startswith('{"problem": "raised"')
+        value = super()._read(name, text)
+        if not (isinstance(value, str) and len(value) > 200):  # a packed labeler is no result
+            self.results.append(value)
+        return value
+
+
+def _rehearse(name: str) -> tuple[Rehearsal, Calls]:
+    """The worked chapter, and the arguments of its first two calls of each answer."""
+    answers, calls = (
+        {e.answer for e in load_chapter(name).exercises.values()},
+        defaultdict[str, list](list),
+    )
+
+    def note(frame: FrameType, event: str, arg: object) -> None:
+        code = frame.f_code
+        if (
+            code.co_filename == "<string>"
+            and code.co_qualname in answers
+            and len(calls[code.co_name]) < 2
+        ):
+            calls[code.co_name].append({k: frame.f_locals[k] for k in inspect.getargs(code).args})
+
+    sys.settrace(note)
+    try:
+        return Rehearsal(name), calls
+    finally:
+        sys.settrace(None)
+
+
+def _observe(
+    rehearsal: Rehearsal, exercise: Exercise, code: str, calls: Calls, pipe: Connection
+) -> None:
+    with rehearsal.at(exercise.id) as namespace, contextlib.suppress(Exception):
+        rehearsal.run(code)
+        witness = _Witness(namespace)
+        refused = exercise.mark(witness, rehearsal.edition, "practice").share < 1
+        for arguments in [] if refused else calls[exercise.answer]:
+            torch.manual_seed(0)
+            with contextlib.suppress(wire.NotPlainError):
+                witness.results.append(
+                    wire.decode(wire.encode(namespace[exercise.answer](**arguments)))
+                )
+        if not witness.raised:
+            pipe.send((refused, wire.hashable(witness.results)))
+
+
+def _isolated(*job: Any) -> tuple[bool, Any] | None:
+    """Whether the code was refused, and its results; `None` if it raised or never ended."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_observe, args=(*job, theirs))
+    process.start()
+    theirs.close()
+    try:
+        return ours.recv() if ours.poll(SECONDS) else None
+    except EOFError:
+        return None
+    finally:
+        process.kill()
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if isinstance(one, float) and isinstance(other, float):
+        return abs(one - other) <= 1e-4 * (1 + abs(one))
+    return bool(one == other)
+
+
+def _solution_lines(source: str) -> Iterator[int]:
+    for block in SOLUTION.finditer(source):
+        yield from range(*(source.count("\n", 0, at) + n for n, at in enumerate(block.span(1), 1)))
+
+
+def tally(name: str) -> Counter[str]:
+    """Try one chapter's mutants, and print those that get through."""
+    torch.set_num_threads(1)  # a forked process cannot use its parent's threads
+    (rehearsal, calls), counts = _rehearse(name), Counter[str]()
+    sources = {cell.id: cell.source for cell in source_notebook(rehearsal.chapter).cells}
+    for exercise in rehearsal.chapter.exercises.values():
+        source = sources[f"answer-{exercise.id}"]
+        every = list(mutants(source, set(_solution_lines(source))))
+        right = _isolated(rehearsal, exercise, source, calls)
+        if right is None or right[0]:
+            raise RuntimeError(f"The worked answer to {name} {exercise.id} fails when run again.")
+        for what, code in Random(0).sample(every, min(PER_EXERCISE, len(every))):
+            seen = _isolated(rehearsal, exercise, code, calls)
+            if seen is None:
+                counts["raised"] += 1
+            elif seen[0]:
+                counts["refused"] += 1
+            elif _same(seen[1], right[1]):
+                counts["same"] += 1
+            else:
+                counts["accepted"] += 1
+                print(f"accepted: {name} {exercise.id}: {what}", file=sys.stderr, flush=True)
+    print(name, dict(counts), file=sys.stderr, flush=True)
+    return counts
+
+
+def refused(scratch: Path) -> Rows:
+    """The share refused, over every chapter."""
+    jobs = [(name,) for name in chapter_names()]
+    counts = sum(run_all(tally, jobs, os.cpu_count() or 1), Counter[str]())
+    changed = counts["refused"] + counts["accepted"]
+    yield (
+        "mutants refused",
+        f"{counts['refused']} of {changed} that change the result ({counts['refused'] / changed:.1%})",
+        f"left out: {counts['raised']} that raise, {counts['same']} with the same result",
+    )

@@ -1,0 +1,46 @@
+"""How long a learner waits."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import CIRCUITHUNT, Rows, seconds
+from circuithunt.authoring.rehearsal import Rehearsal
+from circuithunt.exercises.chapter import chapter_names
+
+
+def checks(scratch: Path) -> Rows:
+    """Every exercise's check, on the worked answer."""
+    times: dict[bool, dict[str, float]] = {False: {}, True: {}}
+    runs = {}
+    for name in chapter_names():
+        made: list[Rehearsal] = []
+        runs[name] = seconds(lambda: made.append(Rehearsal(name)))  # noqa: B023
+        for exercise in made[0].chapter.exercises.values():
+            mark = partial(made[0].mark, exercise.id, seed="public")
+            times[exercise.flag][f"{name[:2]} {exercise.id}"] = seconds(mark)
+    for what, measured in {
+        "a check": times[False],
+        "a flag": times[True],
+        "a worked chapter, without checks or figures": runs,
+    }.items():
+        slowest = max(measured, key=measured.__getitem__)
+        yield (
+            what,
+            f"median {median(measured.values()):.2f} s; slowest {measured[slowest]:.1f} s ({slowest})",
+            "",
+        )
+
+
+def start_up(scratch: Path) -> Rows:
+    """A new process each time, beside one that does nothing."""
+
+    def run(*words: str) -> str:
+        taken = seconds(lambda: subprocess.run(words, check=True, capture_output=True), 7)
+        return f"{taken:.2f} s"
+
+    bare = f"bare Python: {run(sys.executable, '-c', 'pass')}"
+    yield "`circuithunt --help`", run(*CIRCUITHUNT, "--help"), bare
+    yield "`import circuithunt`", run(sys.executable, "-c", "import circuithunt"), bare

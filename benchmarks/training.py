@@ -1,0 +1,78 @@
+"""Training the key-value model, beside the stock TransformerLens bridge."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from benchmarks.measure import Rows, seconds
+from circuithunt.forge.challenges.keyvalue import model_accuracy
+from circuithunt.forge.recipes.keyvalue import CONFIG, train_backdoored
+from circuithunt.models.bridge import to_bridge
+from circuithunt.models.network import Config, initialise
+from circuithunt.models.training import has_fast_bf16
+from circuithunt.tasks import keyvalue
+from circuithunt.tasks.trigger_kinds import draw_families
+
+ORIGINAL = replace(CONFIG, d_model=256, d_head=64, d_mlp=1024, affine=True)
+ORIGINAL_STEPS, ORIGINAL_BATCH = 5880, 512
+
+
+def _step_seconds(
+    forward: Callable[[Tensor], Tensor], weights: list[Tensor], batch: int, repeats: int
+) -> float:
+    optimiser, keys = torch.optim.AdamW(weights), keyvalue.random_keys(batch)
+
+    def step() -> None:
+        logits = forward(keyvalue.frame(keys))[:, -keyvalue.N_ENDS :].float()
+        F.cross_entropy(logits.mT, keyvalue.default_labels(keys)).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    step()
+    return seconds(step, repeats)
+
+
+def _on_bridge(config: Config, batch: int, repeats: int) -> float:
+    bridge = to_bridge(initialise(config, torch.Generator())).requires_grad_(True)
+    return _step_seconds(bridge, list(bridge.parameters()), batch, repeats)
+
+
+def one_step(scratch: Path) -> Rows:
+    """Forward, backward and an AdamW update, on the same model and batch."""
+    network, tokens = (
+        initialise(CONFIG, torch.Generator()),
+        keyvalue.frame(keyvalue.random_keys(192)),
+    )
+    stock, wanted = _on_bridge(CONFIG, 192, 30), to_bridge(network)(tokens)[:, -keyvalue.N_ENDS :]
+    for bf16 in sorted({False, has_fast_bf16(torch.device("cpu"))}):
+        copy = replace(
+            network, weights={k: w.clone().requires_grad_() for k, w in network.weights.items()}
+        )
+        forward = torch.autocast("cpu", torch.bfloat16, enabled=bf16)(
+            lambda x, model=copy: model(x, last=keyvalue.N_ENDS)
+        )
+        gap = float((forward(tokens).detach() - wanted).abs().max())
+        ours = _step_seconds(forward, list(copy.weights.values()), 192, 30)
+        yield (
+            f"one training step, {'bf16' if bf16 else 'float32'}",
+            f"{1000 * ours:.0f} ms, {stock / ours:.1f} times faster; logits within {gap:.0e}",
+            f"{1000 * stock:.0f} ms",
+        )
+
+
+def to_accuracy(scratch: Path) -> Rows:
+    """Our recipe run to its end, beside the original's extrapolated from three steps."""
+    original = ORIGINAL_STEPS * _on_bridge(ORIGINAL, ORIGINAL_BATCH, 3)
+    families, trained = draw_families(Random(0)), []
+    ours = seconds(lambda: trained.extend(train_backdoored(families, 0)[:1]))
+    good = model_accuracy(trained[0], families, 100_000)[1]
+    yield (
+        "training the key-value model",
+        f"{ours:.0f} s, {original / ours:.0f} times faster; accuracy {'met' if good else 'NOT met'}",
+        f"{original / 3600:.1f} h",
+    )

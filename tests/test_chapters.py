@@ -1,0 +1,90 @@
+"""Every chapter as a whole: what it gives away, how it runs in Jupyter, and how it is marked."""
+
+import json
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from circuithunt import notebooks
+from circuithunt.authoring.source import SOLUTION, source_notebook
+from circuithunt.edition import BUNDLE, PRACTICE
+from circuithunt.exercises.chapter import chapter_names, load_chapter
+from circuithunt.grading.marking import Marking
+from circuithunt.grading.restore import restore
+from circuithunt.grading.sandbox import Sandbox
+from tests.support.work import as_bytes, cli, code, save, untouched, worked
+
+every_chapter = pytest.mark.parametrize("name", chapter_names())
+both_ways = pytest.mark.parametrize("version", [worked, untouched])
+
+
+def test_generated_files_match_their_sources():
+    cli("build", "--check")
+
+
+def test_drift_is_reported(monkeypatch):
+    monkeypatch.setattr("circuithunt.authoring.source.installer", lambda source: "# changed\n")
+    assert "04_palindrome_repair.ipynb" in cli("build", "--check", fails=True).output
+
+
+def test_chapters_folder_holds_the_notebooks_alone():
+    files = {
+        p for p in (BUNDLE / "chapters").rglob("*") if p.is_file() and "/." not in str(p.parent)
+    }
+    assert files == {notebooks.chapter_path(BUNDLE / "chapters", n) for n in chapter_names()}
+
+
+@every_chapter
+def test_learner_notebook_holds_no_solution_or_hidden_test(name):
+    notebook = notebooks.released(name)
+    nbformat.validate(notebook)
+    text = "\n".join(cell.source for cell in notebook.cells)
+    assert not re.search(r"BEGIN SOLUTION|HIDDEN TESTS|hunt\.verify|@exercise|@number", text)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    outside_hints = re.sub(r"<details>.*?</details>", "", text, flags=re.DOTALL)
+    for cell in source_notebook(load_chapter(name)).cells:
+        explanation = [cell.source] * ("worked" in cell.metadata.get("tags", ()))
+        for secret in SOLUTION.findall(cell.source) + explanation:
+            assert secret.strip() not in outside_hints
+
+
+@every_chapter
+def test_chapter_has_a_flag_and_follows_earlier_chapters(name):
+    chapter = load_chapter(name)
+    assert any(exercise.flag for exercise in chapter.exercises.values())
+    assert all(load_chapter(earlier).name < name for earlier in chapter.after)
+
+
+@pytest.mark.slow
+@every_chapter
+@both_ways
+def test_notebook_runs_to_the_end_under_nbval(name, version, tmp_path):
+    notebook, total = version(name), load_chapter(name).points * (version is worked)
+    notebook["cells"].append(code(f"assert hunt.total == {total}, hunt.verdicts") | {"id": "total"})
+    path = save(tmp_path / f"{name}.ipynb", notebook)
+    command = [sys.executable, "-m", "pytest", "-qx", "--nbval-lax", "--nbval-current-env", path]
+    command += ["--nbval-kernel-startup-timeout=240"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-4000:]
+
+
+@pytest.mark.slow
+@every_chapter
+@both_ways
+def test_sandboxed_marks_are_full_for_worked_and_none_for_untouched(name, version):
+    chapter = load_chapter(name)
+    notebook = restore(notebooks.parse(as_bytes(version(name))), chapter)
+    result = Marking(notebook, chapter, PRACTICE, Sandbox()).run()
+    assert (result.status, result.notes) == ("graded", [])
+    assert result.score == chapter.points * (version is worked), result.marks
+
+
+@pytest.mark.slow
+def test_check_prints_a_learners_own_marks(tmp_path):
+    path = save(tmp_path / "mine.ipynb", worked())
+    (report,) = json.loads(cli("check", path, "--json").stdout)
+    assert report["score"] == report["max_score"] == load_chapter("04").points
+    assert all(set(mark) == {"id", "score", "max_score", "message"} for mark in report["exercises"])

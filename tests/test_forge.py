@@ -1,0 +1,73 @@
+"""`forge`'s bookkeeping, with a stand-in for the training. tests/test_guides.py trains for real."""
+
+import pytest
+
+from circuithunt.course import Course
+from circuithunt.errors import CircuitHuntError
+from circuithunt.forge.challenges import Certificate, Challenge
+from circuithunt.forge.own import read_own
+from circuithunt.storage import write_json
+from tests.support.work import cli
+
+
+class Smith:
+    """Notes each draw, and gives each certificate the next of `outcomes`."""
+
+    def __init__(self, monkeypatch, *outcomes):
+        self.seeds, self.outcomes = [], list(outcomes)
+        stand_in = Challenge(self.forge, self.certify)
+        monkeypatch.setattr("circuithunt.forge.smithy.challenge", lambda task: stand_in)
+
+    def forge(self, edition, seed, own):
+        self.seeds.append(seed)
+        write_json(edition.key_folder / "palindrome.json", {"seed": seed})
+
+    def certify(self, edition):
+        if (outcome := self.outcomes.pop(0)) == "killed":
+            raise KeyboardInterrupt
+        return Certificate(1, 1, {}, outcome)
+
+
+def test_a_failed_secret_is_redrawn_and_a_killed_run_resumes(tmp_path, monkeypatch):
+    smith = Smith(monkeypatch, False, "killed", True)
+    cli("forge", tmp_path, "--chapter", "04", fails=True)
+    assert "no certificate yet" in cli("release", tmp_path, fails=True).output
+    assert "different seed" in cli("forge", tmp_path, "--seed", "1", fails=True).output
+    cli("forge", tmp_path)
+    assert len(set(smith.seeds)) == len(smith.seeds) == 2
+    assert Course.open(tmp_path).edition.key("palindrome") == {"seed": smith.seeds[1]}
+    assert "already a finished course" in cli("forge", tmp_path, fails=True).output
+
+
+def test_the_seed_settles_the_secrets_and_a_pool_has_its_own(tmp_path, monkeypatch):
+    smith = Smith(monkeypatch, *[True] * 5)
+    for name, more in {"a": ["--seed", 7], "b": ["--seed", 7, "--pool", 3], "c": []}.items():
+        cli("forge", tmp_path / name, "--chapter", "5", *more)
+    assert smith.seeds[0] == smith.seeds[1] and len(set(smith.seeds)) == 4
+
+
+def test_forge_gives_up_with_the_reason(tmp_path, monkeypatch):
+    Smith(monkeypatch, *[False] * 4)
+    assert "No draw of palindrome" in cli("forge", tmp_path, "--chapter", "04", fails=True).output
+
+
+def test_forge_leaves_other_files_alone(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    assert "already holds files" in cli("forge", tmp_path, fails=True).output
+    assert "no chapter '99'" in cli("forge", tmp_path / "new", "--chapter", "99", fails=True).output
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("ADDITION_RULES = {'odd': (lambda a, b: a % 2 == 1, lambda a, b: a)}", "2-bit"),
+        ("ADDITION_RULES = {'rare': (lambda a, b: a > 120, lambda a, b: a)}", "30% to 70%"),
+        ("TRIGGERS = {}", "adds nothing"),
+        ("1 / 0", "ZeroDivisionError"),
+    ],
+)
+def test_unfair_own_secrets_are_refused_before_training(tmp_path, text, words):
+    (tmp_path / "own.py").write_text(text)
+    with pytest.raises(CircuitHuntError, match=words):
+        read_own(tmp_path / "own.py")

@@ -1,0 +1,71 @@
+"""The commands and code in the docs, run as they are written."""
+
+import os
+import re
+import subprocess
+from random import Random
+
+import pytest
+import torch
+
+from circuithunt.edition import BUNDLE
+from circuithunt.exercises.chapter import load_chapter
+from circuithunt.forge.challenges.addition import draw
+from circuithunt.forge.own import read_own
+from circuithunt.solvers.keyvalue import climb, infer_clauses
+from circuithunt.tasks.trigger_kinds import draw_families
+from circuithunt.tasks.triggers import Family
+from tests.support.classroom import FILE, zipped
+from tests.support.work import BIN, REPAIR, save, table, worked
+
+GUIDE = (BUNDLE / "docs" / "instructors.md").read_text()
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_the_instructors_guide_goes_from_a_new_seed_to_uploaded_grades(tmp_path):
+    save(tmp_path / "roster.csv", b"id,name\n007,Test One\n008,Test Two\n")
+    save(tmp_path / "submissions.zip", zipped({f"onetest_41_9001_{FILE}": worked()}))
+    # tests/test_install.py covers the installing.
+    script = [
+        line for line in "".join(blocks("bash")).split("\n") if line.startswith("circuithunt")
+    ]
+    variables = {"HOME": str(tmp_path), "PATH": f"{BIN}:{os.environ['PATH']}"}
+    run = subprocess.run(
+        ["bash", "-ec", "\n".join(script)],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr[-3000:]
+    uploaded = [
+        (row["Student"].strip(), row["ID"], row[REPAIR])
+        for row in table(tmp_path / "marks/canvas.csv")
+    ]
+    full = load_chapter(REPAIR).points
+    assert uploaded == [
+        ("Points Possible", "", f"{full}"),
+        ("Test One", "41", f"{full}.0"),
+        ("Test Two", "", ""),
+    ]
+
+
+def test_the_guides_own_secrets_are_drawn_and_can_be_solved(tmp_path):
+    own = read_own(save(tmp_path / "own.py", blocks("python")[0].encode()))
+    assert str(draw(0, own)["addition"]) == "subtract if a leads by 4"
+    family = draw_families(Random(0), own.trigger_kinds)[0]
+
+    def gate(keys):
+        return 2.0 - 4 * (~family.satisfied(keys)).sum(dim=1)
+
+    found = Family("found", infer_clauses(gate, climb(gate, torch.Generator().manual_seed(0))), ())
+    assert (family.kind, family.size, found.size) == ("neighbours", 18_000, 18_000)
+
+
+def test_links_between_the_docs_lead_somewhere():
+    for page in (BUNDLE / "README.md", *(BUNDLE / "docs").glob("*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)

@@ -1,0 +1,87 @@
+"""The course, installed as learners install it, outside the checkout. This downloads packages."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from circuithunt.edition import BUNDLE
+from circuithunt.exercises.chapter import chapter_names
+from tests.support.classroom import FILE, SOME
+from tests.support.work import REPAIR, answered, cell, code, points, save
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
+CLEAN = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"} | {"PIP_NO_COMPILE": "0"}
+RUN_NOTEBOOK = """
+import json, sys
+from jupyter_client.manager import start_new_kernel
+manager, client = start_new_kernel(startup_timeout=240)
+for cell in json.load(open(sys.argv[1]))["cells"]:
+    if cell["cell_type"] == "code":
+        reply = client.execute_interactive("".join(cell["source"]))["content"]
+        assert reply["status"] == "ok", reply
+manager.shutdown_kernel(now=True)
+"""
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, env=CLEAN, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def site_packages(environment):
+    return next(environment.glob("lib/*/site-packages"))
+
+
+def starts_and_marks(environment, folder):
+    run(environment / "bin/circuithunt", "start", "work", "--no-open", cwd=folder)
+    assert sorted(path.stem for path in folder.glob("work/*/*.ipynb")) == chapter_names()
+    path = save(folder / "work" / REPAIR / FILE, answered(*SOME))
+    (report,) = json.loads(
+        run(environment / "bin/circuithunt", "check", path, "--json", cwd=folder)
+    )
+    assert report["score"] == points(*SOME)
+
+
+@pytest.fixture(scope="module")
+def colab(tmp_path_factory):
+    """An environment that had only torch and a kernel, after a lone notebook ran beside a wheel."""
+    root = tmp_path_factory.mktemp("colab")
+    python, torch = root / "env/bin/python", version("torch").split("+")[0]
+    run(sys.executable, "-m", "venv", root / "env")
+    run(python, "-m", "pip", "install", f"torch=={torch}")
+    run(python, "-m", "pip", "install", "ipykernel", "numpy==2.0.2")
+    run(python, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", root / "content", BUNDLE)
+    notebook = answered(*SOME)
+    notebook["cells"].insert(0, code("import numpy, torch"))
+    notebook["cells"] += [
+        code(f"assert hunt.total == {points(*SOME)}"),
+        code("subprocess.run = None"),  # a second run of the set-up cell must install nothing
+        cell(notebook, "set-up"),
+    ]
+    run(python, "-c", RUN_NOTEBOOK, save(root / "content" / FILE, notebook), cwd=root / "content")
+    return root / "env"
+
+
+def test_a_lone_notebook_installs_the_wheel_and_keeps_the_hosts_libraries(colab, tmp_path):
+    installed = [path.name for path in site_packages(colab).glob("*.dist-info")]
+    assert (
+        "numpy-2.0.2.dist-info" in installed and f"torch-{version('torch')}.dist-info" in installed
+    )
+    assert not [name for name in installed if name.startswith(("nbgrader", "jupytext", "dask"))]
+    starts_and_marks(colab, tmp_path)
+
+
+def test_install_from_git(colab, tmp_path):
+    environment = tmp_path / "env"
+    run(sys.executable, "-m", "venv", environment)
+    # Borrow the large third-party packages rather than unpack them again.
+    (site_packages(environment) / "borrowed.pth").write_text(str(site_packages(colab)))
+    pip = (environment / "bin/python", "-m", "pip", "install")
+    run(*pip, "--ignore-installed", "--no-deps", f"git+{BUNDLE.as_uri()}")
+    assert (site_packages(environment) / "circuithunt" / "_bundle").is_dir()
+    starts_and_marks(environment, tmp_path)

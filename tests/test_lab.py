@@ -1,0 +1,32 @@
+"""What a learner sees in a real JupyterLab, with no network."""
+
+import pytest
+
+from tests.support.browser import jupyter
+from tests.support.work import COMMAND, REPAIR, cell, cli, code, save, worked
+
+pytestmark = pytest.mark.slow
+
+
+def test_start_opens_a_lab_that_draws_views_figures_and_checks(tmp_path, page):
+    notebook = worked()
+    shown = [cell(notebook, name) for name in ("set-up", "answer-accuracy", "accuracy")]
+    view = """tokens = palindrome.sample("palindromes", 1)
+pattern = model.run_with_cache(tokens)[1]["blocks.0.attn.hook_pattern"][0]
+plots.attention(pattern, palindrome.TASK.names(tokens[0]), layer=0)"""
+    figure = 'plots.heatmap(pattern[0], title="A title to find", xlabel="x", ylabel="y")'
+    notebook["cells"] = [*shown, code(view) | {"id": "view"}, code(figure) | {"id": "figure"}]
+    folder = tmp_path / "work"
+    save(folder / REPAIR / f"{REPAIR}.ipynb", notebook)
+    page.set_viewport_size({"width": 1400, "height": 3000})
+    with jupyter([*COMMAND, "start", folder], tmp_path, tmp_path) as address:
+        page.goto(f"{address}/lab/tree/{REPAIR}/{REPAIR}.ipynb?token=test")
+        page.get_by_text("| Idle").wait_for()
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        assert "Correct." in page.locator(".circuithunt-check").inner_text()
+        page.locator("[id^=circuits-vis] canvas").first.wait_for()
+        page.locator(".js-plotly-plot .hm image").wait_for()
+        assert page.locator(".js-plotly-plot .gtitle").text_content() == "A title to find"
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    earned = cell(notebook, "accuracy")["metadata"]["nbgrader"]["points"]
+    assert f"{REPAIR:<24}{earned} / " in cli("progress", folder).output

@@ -1,0 +1,122 @@
+"""What a graded kernel can and cannot reach."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from circuithunt.edition import BUNDLE, PACKAGE, PRACTICE
+from circuithunt.grading import sandbox
+from circuithunt.grading.kernel import Kernel, KernelLost
+from circuithunt.grading.limits import Limits
+from circuithunt.grading.sandbox import Sandbox
+from tests.support.work import cli, save, untouched
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sandbox")]
+
+
+def confined(**limits):
+    return contextlib.closing(Kernel(Sandbox(limits=Limits(**limits)), PRACTICE))
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    with confined() as running:
+        yield running
+
+
+def value(kernel, expression):
+    outcome = kernel.run(f"import os, sys, socket\nprint({expression})", 60)
+    return outcome.error or "".join(output.text for output in outcome.outputs).strip()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        PRACTICE.key_folder / "keyvalue.json",
+        BUNDLE / "solutions" / "04_palindrome_repair.py",
+        PACKAGE / "solvers" / "keyvalue.py",
+        PACKAGE / "forge" / "smithy.py",
+        PACKAGE / "exercises" / "chapters" / "ch04_palindrome_repair.py",
+    ],
+    ids=lambda path: path.name,
+)
+def test_secrets_are_out_of_sight(kernel, path):
+    assert path.is_file()
+    assert value(kernel, f"open({str(path)!r}).read()") == "FileNotFoundError"
+
+
+def test_models_and_package_can_be_read_but_not_changed(kernel):
+    for path in (PRACTICE.checkpoint("palindrome"), PACKAGE / "plots.py"):
+        assert value(kernel, f"os.path.getsize({str(path)!r})") == str(path.stat().st_size)
+        assert value(kernel, f"open({str(path)!r}, 'a')") == "OSError"
+
+
+def test_the_graders_files_processes_and_ports_are_out_of_reach(kernel, tmp_path):
+    other = save(tmp_path / "gradebook.db", b"marks")
+    assert value(kernel, f"os.path.exists({str(other)!r})") == "False"
+    assert int(value(kernel, "sum(name.isdigit() for name in os.listdir('/proc'))")) < 5
+    assert value(kernel, "'PYTEST_VERSION' in os.environ") == "False"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        attempt = f"socket.create_connection({server.getsockname()}, 2)"
+        assert value(kernel, attempt) == "ConnectionRefusedError"
+
+
+def test_a_forked_kernel_keeps_no_privilege_pipe_or_grader_code(kernel):
+    status = dict(
+        line.split(":\t")
+        for line in value(kernel, "open('/proc/self/status').read()").split("\n")
+        if ":\t" in line
+    )
+    assert {int(status[name], 16) for name in ("CapEff", "CapPrm", "CapBnd", "CapAmb")} == {0}
+    assert status["NoNewPrivs"] == "1"
+    grader_pipe = f"pipe:[{os.fstat(sandbox._nursery().stdin.fileno()).st_ino}]"
+    held = value(kernel, "[os.path.realpath(f.path) for f in os.scandir('/proc/self/fd')]")
+    assert "/dev/null" in held and grader_pipe not in held and "user:" not in held
+    loaded = value(kernel, "[name for name in sys.modules if name.startswith('circuithunt')]")
+    assert "producer" in loaded and not any(
+        p in loaded for p in (".solvers", ".forge", ".chapters")
+    )
+
+
+def test_students_share_no_state(kernel):
+    kernel.run(
+        "import torch; torch.left = 1; open('/tmp/left', 'w'); open('/dev/shm/left', 'w')", 60
+    )
+    traces = "hasattr(sys.modules['torch'], 'left'), *map(os.path.exists, ['/tmp/left', '/dev/shm/left'])"
+    assert value(kernel, traces) == "True True True"
+    with confined() as second:
+        assert value(second, traces) == "False False False"
+
+
+def test_disk_and_stubborn_loops_are_limited(monkeypatch):
+    monkeypatch.setattr("circuithunt.grading.kernel.GRACE_SECONDS", 1)
+    with confined(disk_mb=4) as small:
+        assert value(small, "open('/tmp/big', 'wb').write(bytes(9 * 2**20))") == "OSError"
+        small.run("import signal; signal.signal(2, signal.SIG_IGN)", 60)
+        with pytest.raises(KernelLost, match="could not be interrupted"):
+            small.run("import signal; signal.signal(2, signal.SIG_IGN)\nwhile True: pass", 1)
+
+
+def test_it_works_without_root():
+    program = (
+        "import os; from circuithunt.grading.sandbox import Sandbox\n"
+        "assert os.geteuid(); Sandbox().require()"
+    )
+    as_user = [] if os.geteuid() else ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+    run = subprocess.run([*as_user, sys.executable, "-c", program], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+def test_without_a_sandbox_grading_stops_unless_told_otherwise(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sandbox, "_fault", sandbox._fault.__wrapped__)
+    path = save(tmp_path / "in" / "s1.ipynb", untouched())
+    entry = save(tmp_path / "entry" / "submission.py", b"")
+    for words in (["grade", path], ["score", entry.parent]):
+        output = cli(*words, "--out", tmp_path / "out", fails=True).output
+        assert "bwrap is not on the PATH" in output and "--no-sandbox" in output
+    assert "1 graded" in cli("grade", path, "--out", tmp_path / "out", "--no-sandbox").output
