@@ -67,7 +67,8 @@ NOTHING = {
         repaired_head="from circuithunt.solvers.palindrome import repair\nrepaired_head = repair(model)"
     ),
     "echoes-its-input": answered(
-        accuracy="def accuracy(model, tokens):\n    print(tokens)\n    raise ValueError(tokens)"
+        accuracy="def accuracy(model, tokens):\n    if len(tokens) == 300: return 0  # the notebook's own\n"
+        "    print(tokens)\n    raise ValueError(tokens)"
     ),
     "gradient-descent": with_cell("model(palindrome.sample('random', 2)).sum().backward()"),
 } | {

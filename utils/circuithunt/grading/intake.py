@@ -9,6 +9,7 @@ from circuithunt import notebooks
 from circuithunt.course import Course
 from circuithunt.errors import CircuitHuntError
 from circuithunt.grading.owners import claimed_owner, on_roster, upload_order
+from circuithunt.grading.restore import WRITTEN
 from circuithunt.grading.results import Result
 from circuithunt.grading.uploads import Upload, walk
 from circuithunt.roster import Student
@@ -44,8 +45,10 @@ def _read(upload: Upload, student: Student, course: Course) -> Handed:
     order = upload_order(upload.parts, upload.modified)
     if refusal or notebook is None:
         return Handed(student, chapter, filename, order, refusal=refusal)
+    # Other ids are left out: some editors draw new ones at each save, which is no change of work.
     cells = [
-        {"cell_type": c.cell_type, "source": c.source, "id": c.metadata.was} for c in notebook.cells
+        {"cell_type": c.cell_type, "source": c.source, "id": WRITTEN * (c.metadata.was == WRITTEN)}
+        for c in notebook.cells
     ]
     return Handed(student, chapter, filename, order, json.dumps({"cells": cells}).encode())
 

@@ -1,5 +1,7 @@
 """The nbgrader configuration of a course."""
 
+import os
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,9 @@ def write_sources(course: Course, chapters: list[str]) -> None:
 
 def configure(config: Any, root: Path, chapters: list[str] | None = None) -> None:
     """Fill in nbgrader's `config` for the course, or the practice edition, at `root`."""
+    # nbgrader runs `alembic` by name, which fails if this environment was never activated.
+    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), scripts])
     course = Course.at(root)
     write_sources(course, course.chapters if chapters is None else chapters)
     config.CourseDirectory.root = str(course.root)

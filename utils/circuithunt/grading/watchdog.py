@@ -11,7 +11,7 @@ from circuithunt.grading.limits import Limits
 
 
 class Watchdog(threading.Thread):
-    """Watches the trees under `roots`, and the folder they may write in, ten times a second.
+    """Watches the trees under `roots`, and the folder they may write in, four times a second.
 
     The work is over when the first root ends.
     """
@@ -47,7 +47,7 @@ class Watchdog(threading.Thread):
         return ""
 
     def run(self) -> None:
-        while not self.done.wait(0.1):
+        while not self.done.wait(0.25):
             if breach := self._measure():
                 self.breach = breach
                 self.kill()
