@@ -6,6 +6,7 @@ from pathlib import Path
 
 from IPython.display import display
 
+from circuithunt.edition import being_graded
 from circuithunt.exercises import cards
 from circuithunt.exercises.chapter import Chapter, chapter_names, load_chapter
 from circuithunt.exercises.session import METADATA_KEY
@@ -52,7 +53,9 @@ def read_progress(folder: Path) -> list[Progress]:
 
 
 def show_progress(folder: str | Path) -> None:
-    """Draw the table in a notebook."""
+    """Draw the table in a notebook. A graded kernel has no chapters to list, and draws none."""
+    if being_graded():
+        return
     rows = read_progress(Path(folder))
     cell = '<td style="text-align:left">{}</td>'
     page = "".join(
