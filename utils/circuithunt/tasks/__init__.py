@@ -7,6 +7,10 @@ from circuithunt.tasks.spec import Task
 
 # The registration: each name is a module here with a `TASK`, and one in forge/challenges.
 NAMES = (
+    "lock",
+    "diner",
+    "phonebook",
+    "workbench",
     "palindrome",
     "addition",
     "keyvalue",
