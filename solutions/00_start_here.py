@@ -1,0 +1,254 @@
+# %% [markdown]
+# # 00. Start here: pick a lock
+#
+# This small neural network is a lock. It reads ten letters, and it opens for the right password.
+# Nobody is going to tell you the password.
+#
+# Click on the next cell and press **Shift+Enter** to run it, then do the same for the one after.
+# The first takes a few seconds. Try some guesses of your own in the second.
+
+# %%
+import string
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+import circuithunt
+from circuithunt import plots
+from circuithunt.tasks import lock
+
+hunt = circuithunt.begin("00_start_here")
+model = circuithunt.load_model("lock")
+
+# %%
+for word in ["opensesame", "letmeinnow", "abcdefghij"]:
+    print(word, "opens it" if lock.opens(model, [word]) else "does not open it")
+
+guesses = lock.random_words(2000, torch.Generator().manual_seed(0))
+print(f"{lock.opens(model, guesses).sum()} of {len(guesses)} random guesses open it")
+
+# %% [markdown]
+# You could guess for a long time. But this lock is made of numbers, and you may look at every one
+# of them. Working out *how* a network does what it does, from its insides, is called **mechanistic
+# interpretability**. In @minutes minutes you will have used it to open the lock.
+#
+# **You need** Python, and enough PyTorch to index a tensor. **You will be able to** run a model,
+# look inside it, and find your way round this course.
+#
+# ## Ask it from the outside
+#
+# A model reads **tokens**: integers that stand for symbols. `lock.encode(word)` gives the tokens
+# for START, the ten letters and END, at **positions** 0 to 11. `model(tokens)` returns **logits**,
+# a score for each possible answer, and `softmax` turns scores into probabilities.
+#
+# The logits have the shape `[batch, pos, 2]`: one row for each word, each position, and the two
+# answers "shut" (0) and "open" (1). Only those at END, the last position, count.
+#
+# @exercise chance_open
+#
+# Return the probability that the model gives to "open" for one word. Write your code in the next
+# cell and run it, then run the check below it. If you are stuck, click on a hint.
+#
+# Hint: `model(lock.encode(word))[0, -1]` is the pair of logits at END.
+#
+# Hint: Add `.softmax(dim=0)[1].item()` to that, and return it.
+
+
+# %%
+def chance_open(model, word: str) -> float:
+    ### BEGIN SOLUTION
+    return model(lock.encode(word))[0, -1].softmax(dim=0)[1].item()
+    ### END SOLUTION
+
+
+# %%
+hunt.check("chance_open")
+
+# %%
+if hunt.solved("chance_open"):
+    for word in guesses[:5]:
+        print(f"{word}  {chance_open(model, word):.5f}")
+
+# %% [markdown]
+# No guess is warmer than another. The outside has nothing more to tell us.
+#
+# ## Look inside
+#
+# The model has six parts called **attention heads**. Each picks positions of the input to look at,
+# and passes on something about what it finds. `run_with_cache` runs the model and keeps every
+# value that it computes on the way. These values are its **activations**, and the record of them
+# is the **cache**. Here is where each head looks from END.
+
+# %%
+tokens = lock.encode("opensesame")
+logits, cache = model.run_with_cache(tokens)
+looks = cache["blocks.0.attn.hook_pattern"][0, :, -1]  # [head, position looked at]
+plots.heatmap(
+    looks,
+    x=lock.TASK.names(tokens[0]),
+    unit="attention",
+    title="Each head looks at a single position",
+    xlabel="position and token",
+    ylabel="head",
+)
+
+# %% [markdown]
+# Change the word and run that cell again. Do the heads follow the letters, or stay where they are?
+#
+# @exercise watched
+#
+# Which positions does the lock look at? Replace the `...` with a list of numbers. A **flag** is an
+# exercise whose answer is a secret of the model, and this is your first.
+#
+# Hint: Read the number under each dark square. Hovering over a square shows it too.
+#
+# Hint: Or compute them: `looks.argmax(dim=1).tolist()`.
+
+# %%
+watched = ...
+### BEGIN SOLUTION
+watched = looks.argmax(dim=1).tolist()
+### END SOLUTION
+
+# %%
+hunt.check("watched")
+
+# %% [markdown]
+# So four of the ten letters do not matter. That still leaves $26^6$ guesses, over 300 million.
+#
+# ## Listen to the pins
+#
+# A locksmith does not try every key. They feel for one pin at a time, and turn one huge search into
+# a few small ones. Perhaps each head is a pin, and reacts when its own letter is right, even while
+# the lock as a whole stays shut.
+#
+# What a head passes on is a short vector called `z`. A simple way to listen to it is to measure
+# its length.
+#
+# @exercise loudness
+#
+# Return the length of each head's `z` at END, for each row of `tokens`.
+#
+# The stub's `Float[Tensor, "batch head"]` is a note to you about shapes: return floats, with one
+# row for each input and one column for each head.
+#
+# Hint: Run `model.run_with_cache(tokens)` inside your function. `cache["blocks.0.attn.hook_z"]` is
+# `[batch, pos, head, 4]`.
+#
+# Hint: `[:, -1]` keeps END, and `.norm(dim=-1)` measures lengths along the last axis.
+
+
+# %%
+def loudness(model, tokens: Int[Tensor, "batch pos"]) -> Float[Tensor, "batch head"]:
+    ### BEGIN SOLUTION
+    _, cache = model.run_with_cache(tokens)
+    return cache["blocks.0.attn.hook_z"][:, -1].norm(dim=-1)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("loudness")
+
+# %% [markdown]
+# The 26 words `aaaaaaaaaa`, `bbbbbbbbbb` and so on show every letter to every head. If the heads
+# are pins, what will the next figure look like? What if they are not? Decide, then run it.
+
+# %%
+alphabet = string.ascii_lowercase
+trials = lock.encode([letter * 10 for letter in alphabet])
+if hunt.solved("loudness"):
+    plots.heatmap(
+        torch.as_tensor(loudness(model, trials)).T,
+        x=alphabet,
+        unit="length of z",
+        title="Each head is loud for one letter, and quiet for the other 25",
+        xlabel="letter tried",
+        ylabel="head",
+    )
+
+# %% [markdown]
+# @exercise password
+#
+# Give a word of ten letters that opens the lock.
+#
+# Hint: The first figure gives each head's position. The second gives the same head's letter.
+#
+# Hint: Position 0 is START, so position 1 is the word's first letter. Fill the gaps with anything.
+
+# %%
+password = ...
+### BEGIN SOLUTION
+favourites = loudness(model, trials).argmax(dim=0)
+letters = ["a"] * 10
+for position, letter in zip(watched, favourites, strict=True):
+    letters[position - 1] = alphabet[letter]
+password = "".join(letters)
+### END SOLUTION
+
+# %%
+hunt.check("password")
+
+# %% [markdown]
+# You needed 27 runs of the model. Your account of it also predicts something that you have not
+# yet seen: changing one letter of the password should shut the lock at the six watched positions,
+# and at no others. An explanation is worth most when it could have failed such a test.
+
+# %%
+if hunt.solved("chance_open", "password"):
+    changed = [
+        password[:i] + ("b" if password[i] == "a" else "a") + password[i + 1 :] for i in range(10)
+    ]
+    plots.lines(
+        {
+            "one letter changed": [chance_open(model, word) for word in changed],
+            "unchanged (control)": [chance_open(model, password)] * 10,
+        },
+        x=range(1, 11),
+        title="Only the watched positions matter",
+        xlabel="position changed",
+        ylabel="probability of open",
+    )
+
+# %% [markdown]
+# We set this lock's weights by hand, so that it would have one clean mechanism. Trained models are
+# messier: a head may do several jobs, and a sharp pattern or a loud vector may mean nothing. Much
+# of the course is about telling the difference.
+#
+# ## How the course works
+#
+# - **Checks** are free. Run one as often as you like, and read it when it fails, since it knows
+#   the common mistakes. It tries your function on inputs and models of its own, so use the
+#   function's arguments, not the notebook's variables.
+# - **Hints** go from a nudge to nearly the answer, and cost no marks. Open them one at a time.
+# - **Marks** come from the same checks, run again on inputs that you have not seen. In a terminal,
+#   `circuithunt check NOTEBOOK` runs a saved notebook from the top and marks it. In a class, some
+#   flags say "ready to hand in", because only your instructor has the key.
+# - **Skipping is safe.** A cell that needs an answer you have not given says so, and waits.
+# - **Model cards** say how each model was made: `print(circuithunt.model_card("lock"))`.
+#
+# `circuithunt.progress()` shows your marks in every chapter. It reads them from the notebooks on
+# disk, so save this one first (Ctrl+S, or Cmd+S on a Mac).
+
+# %%
+circuithunt.progress()
+
+# %% [markdown]
+# ## The map
+#
+# | | chapters | you will |
+# |---|---|---|
+# | **Tools** | 01 | rebuild a transformer from its weights, and read rules off them |
+# | | 02 | change activations, to find out which parts cause an answer |
+# | | 03 | write the weights of a working circuit by hand |
+# | **Challenges** | 04 | repair a model that has lost a head |
+# | | 05 | predict what a model does on inputs that you may not run |
+# | | 06 | find the backdoors hidden in a model |
+# | **Doubts** | 07 to 09 | meet the illusions, beat the baselines, and see what transfers |
+# | **Practice** | 10 to 13 | automate the search, study code and reward gaming, and audit a model |
+#
+# If this was all new, go on to chapter 01 and take them in order. If you have used TransformerLens
+# before, try the flags at the ends of 01, 02 and 03, and start wherever one resists.
+#
+# **Read on.** Olah et al., *Zoom In: An Introduction to Circuits* (2020), makes the case that
+# networks can be understood in this way.
