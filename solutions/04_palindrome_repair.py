@@ -35,10 +35,10 @@ for group, tokens in groups.items():
 # before you build it, and turn it into weights. **You need** the cache and the QK and OV circuits
 # (chapter 01), hooks (02) and least squares (03). **It takes** about @minutes minutes.
 #
-# **The model** has two layers of two heads and no MLPs. `H0.1` means layer 0, head 1, and that is
-# the one that is gone. An input is START, 20 symbols and END, at positions 0 to 21. The answer is
-# read at END: logit 0 is "no" and logit 1 is "yes". A *near miss* is a palindrome with one symbol
-# changed. `print(circuithunt.model_card("palindrome"))` gives the rest.
+# **The model** has two layers of two heads and no MLPs. H0.1 is the one that is gone. An input is
+# START, 20 symbols and END, at positions 0 to 21. The answer is read at END: logit 0 is "no" and
+# logit 1 is "yes". A *near miss* is a palindrome with one symbol changed.
+# `print(circuithunt.model_card("palindrome"))` gives the rest.
 #
 # **The rule of play: no gradient descent.** An optimiser would mend the model in seconds and teach
 # you nothing, so the model refuses a backward pass. Hooks and linear algebra are allowed.
@@ -84,13 +84,9 @@ if hunt.solved("accuracy"):
 # ## What does the surviving head do?
 #
 # H0.1 had one neighbour in its layer. Whatever H0.0 does, it was trained to do alongside the
-# missing head, so it is our best witness. A head has two halves that we can question apart. Its
-# **QK circuit** decides where each position looks. Its **OV circuit** decides what is written
-# there, given what was seen.
-#
-# Start with where. In this view each row is a *destination*, the position that looks, and each
-# column is a *source*. Click a head to enlarge it. Before you run it, predict: what pattern does a
-# head have when all its weights are zero?
+# missing head, so it is our best witness. Question its two halves apart, starting with where it
+# looks. This view is interactive: click a head to enlarge it. Before you run it, predict: what
+# pattern does a head have when all its weights are zero?
 
 # %%
 example = groups["palindromes"][0]
@@ -103,79 +99,41 @@ plots.attention(cache["blocks.0.attn.hook_pattern"][0], palindrome.TASK.names(ex
 #
 # One input can mislead. If a head looks at *places*, its pattern will survive averaging over many
 # inputs. If it looks for *symbols*, averaging will smear it out.
-#
-# @exercise average_attention
-#
-# Return the attention patterns of one layer, averaged over the batch.
-#
-# Hint: The cache holds `f"blocks.{layer}.attn.hook_pattern"`, as `[batch, head, dest, source]`.
-#
-# Hint: Average over axis 0.
-
-
-# %%
-def average_attention(
-    model, tokens: Int[Tensor, "batch pos"], layer: int
-) -> Float[Tensor, "head dest source"]:
-    ### BEGIN SOLUTION
-    _, cache = model.run_with_cache(tokens)
-    return cache[f"blocks.{layer}.attn.hook_pattern"].mean(dim=0)
-    ### END SOLUTION
-
-
-# %%
-hunt.check("average_attention")
 
 # %%
 places = ["START", *range(1, 21), "END"]
-if hunt.solved("average_attention"):
-    averaged = average_attention(model, groups["random"], 0)
-    plots.heatmap(
-        {"H0.0": averaged[0], "H0.1 (all weights zero)": averaged[1]},
-        x=places,
-        y=places,
-        unit="attention",
-        title="Averaged over 300 random inputs, H0.0's pattern stays sharp",
-        xlabel="source",
-        ylabel="destination",
-    )
+averaged = model.run_with_cache(groups["random"])[1]["blocks.0.attn.hook_pattern"].mean(dim=0)
+plots.heatmap(
+    {"H0.0": averaged[0], "H0.1 (all weights zero)": averaged[1]},
+    x=places,
+    y=places,
+    unit="attention",
+    title="Averaged over 300 random inputs, H0.0's pattern stays sharp",
+    xlabel="source",
+    ylabel="destination",
+)
 
 # %% [markdown]
 # That is a strange use of an attention head. Heads exist to move information between positions,
 # and this one moves nothing. It compares nothing either. Keep the oddity in mind: a part that is
 # useless alone is usually half of something.
 #
-# Now the OV circuit. At each position, a head's mix of value vectors is called `z`. `W_O` carries
-# it into the residual stream.
-#
-# @exercise head_output
-#
-# Return what one head of **layer 0** adds to the residual stream. Leave out `b_O`, which belongs
-# to the layer as a whole.
-#
-# Hint: `cache["blocks.0.attn.hook_z"]` is `[batch, pos, head, d_head]`, and `model.W_O` is
-# `[layer, head, d_head, d_model]`.
-#
-# Hint: Pick the head in both, then use `@`.
+# Now for what it writes. As in chapter 02, that is its `z` times its `W_O`.
 
 
 # %%
 def head_output(
     model, tokens: Int[Tensor, "batch pos"], head: int
 ) -> Float[Tensor, "batch pos d_model"]:
-    ### BEGIN SOLUTION
+    """What one head of layer 0 adds to the residual stream."""
     _, cache = model.run_with_cache(tokens)
     return cache["blocks.0.attn.hook_z"][:, :, head] @ model.W_O[0, head]
-    ### END SOLUTION
 
-
-# %%
-hunt.check("head_output")
 
 # %% [markdown]
 # Layer 0 can know only two things about a source: its symbol and its position. Which of them does
-# H0.0 write? Sixty-four numbers are hard to read, so ask a simpler question. If you were told only
-# the symbol, how well could you guess the vector?
+# H0.0 write? Its OV table would not say, since this model's outputs are only "yes" and "no". So ask
+# a simpler question. If you were told only the symbol, how well could you guess the vector?
 #
 # Your best guess is the mean vector for that symbol. Compare the squared error of that guess with
 # the squared error of guessing the overall mean every time:
@@ -209,7 +167,7 @@ def explained(vectors: Float[Tensor, "row d_model"], labels: Int[Tensor, " row"]
 hunt.check("explained")
 
 # %%
-if hunt.solved("head_output", "explained"):
+if hunt.solved("explained"):
     tokens = groups["random"]
     symbols = tokens[:, 1:-1].flatten()
     labelings = {
@@ -219,7 +177,7 @@ if hunt.solved("head_output", "explained"):
     }
     streams = {
         "what H0.0 reads": model.W_E[tokens] + model.W_pos,
-        "what H0.0 writes": torch.as_tensor(head_output(model, tokens, 0)),
+        "what H0.0 writes": head_output(model, tokens, 0),
     }
     plots.bars(
         {
@@ -245,16 +203,15 @@ if hunt.solved("head_output", "explained"):
 # find that output, we know what the two heads together produced on a palindrome.
 #
 # We could read layer 1's weights, but it is quicker to treat it as an instrument: change what it
-# hears, and watch the needle. The needle is the **verdict**, the logit of "yes" minus the logit of
-# "no" at END. Above zero, the model says palindrome.
+# hears, and watch the needle. The needle is a logit difference that we will call the
+# **verdict**: "yes" minus "no" at END. Above zero, the model says palindrome.
 #
 # @exercise verdict_at_volume
 #
 # Run the model with H0.0's `z` multiplied by `volume[p]` at each position `p`, and return the
 # verdict on each sequence. Leave head 1 alone.
 #
-# Hint: `model.run_with_hooks(tokens, fwd_hooks=[("blocks.0.attn.hook_z", turn)])` calls
-# `turn(z, hook)` and carries on with what it returns.
+# Hint: This is chapter 02's `zero_ablate`, with a dial in place of the switch.
 #
 # Hint: `z[:, :, 0]` is `[batch, pos, d_head]`. `volume[:, None]` lines up with that.
 
@@ -352,8 +309,7 @@ if hunt.solved("verdict_at_volume", "one_at_a_time"):
 # 3. The intact model said "yes" to palindromes and to nothing else.
 #
 # Try it on paper with START `a b b a` END, and then with START `a b c a` END. What must H0.1 add at
-# each of the six positions, and where could it get that from? Attention is causal: a position sees
-# itself and what came before.
+# each of the six positions, and where could it get that from? Remember that attention is causal.
 #
 # @exercise wanted_pattern
 #
@@ -415,7 +371,7 @@ hunt.check("imagined_head")
 # control did as well, your pattern would not be the reason.
 
 # %%
-if hunt.solved("accuracy", "head_output", "wanted_pattern", "imagined_head"):
+if hunt.solved("accuracy", "wanted_pattern", "imagined_head"):
 
     def accuracy_if(pattern, tokens):
         extra = torch.as_tensor(imagined_head(head_output(model, tokens, 0), pattern))
@@ -443,26 +399,18 @@ if hunt.solved("accuracy", "head_output", "wanted_pattern", "imagined_head"):
 # %% [markdown]
 # ## Build it
 #
-# A hook can do anything. A head has only matrices. With `x` the residual stream after LayerNorm,
-#
-# $$\text{score}[d, s] = \frac{(x_d W_Q) \cdot (x_s W_K)}{\sqrt{d_\text{head}}}$$
-#
-# Your pattern depends on positions alone, but `x` mixes position with symbol. So the first job is
-# to separate them. There is room: 33 token embeddings and 22 position embeddings fit in 64
-# dimensions, so a linear map can keep one kind and discard the other. LayerNorm rescales each
-# vector a little differently, so the readings will be near 1, not exactly 1.
+# A hook can do anything, but a head has only matrices. Your pattern depends on positions alone, so
+# chapter 03's recipe applies, and it starts with a reader. There you had random embeddings and
+# room to spare. These were trained, and 33 tokens and 22 positions nearly fill the 64 dimensions.
 #
 # @exercise position_reader
 #
-# Find a `[d_model, n_ctx]` matrix such that `x @ position_reader` is close to the one-hot vector of
-# `x`'s position, whatever the token. The check wants the right position to read at least five times
-# as strongly as any other.
+# Find a `[d_model, n_ctx]` matrix that turns what layer 0 sees, after LayerNorm, into the one-hot
+# vector of its position, whatever the token. The check wants the right position to read at least
+# five times as strongly as any other.
 #
-# Hint: Make a table of every `x` that layer 0 can see: each token at each position. `model.W_E`
-# and `model.W_pos` are all you need, and `F.layer_norm(v, (64,))` is this model's LayerNorm.
-#
-# Hint: Solve `inputs @ reader ≈ targets` by least squares. LayerNorm makes the inputs
-# rank-deficient, so use `torch.linalg.pinv(inputs, rtol=1e-5) @ targets`.
+# Hint: As in chapter 03, fit on each token at each position, after `F.layer_norm(..., (64,))`. The
+# fit is `torch.linalg.pinv(inputs, rtol=1e-5) @ targets`.
 #
 # Hint: `model.W_E[:, None] + model.W_pos` is `[token, pos, d_model]`. Flatten its first two axes.
 # The targets are then `torch.eye(22)`, repeated once per token.
@@ -479,8 +427,8 @@ position_reader = torch.linalg.pinv(seen, rtol=1e-5) @ true_position
 hunt.check("position_reader")
 
 # %% [markdown]
-# Now give each position a **key** that says "I am here", and a **query** that says "I want that
-# one". The head has 32 dimensions and there are 22 positions, so each can have its own.
+# Next come the keys and queries. The head has 32 dimensions and there are 22 positions, so each can
+# have its own.
 #
 # Aim well, then aim hard. You saw how little it takes to set off layer 1, and any attention that
 # strays to another source brings the wrong symbol with it.
@@ -538,8 +486,9 @@ hunt.check("ov_circuit")
 # %% [markdown]
 # ## Put it in the model
 #
-# **A trap.** `model.W_Q[0, 1] = ...` runs without complaint and changes nothing. `model.W_Q` is a
-# fresh copy, stacked from all the layers. The real weights are at `model.blocks[0].attn.W_Q`.
+# In chapter 03, `with_heads` did this step for you. On your own it has a trap:
+# `model.W_Q[0, 1] = ...` runs without complaint and changes nothing. `model.W_Q` is a fresh copy,
+# stacked from all the layers. The real weights are at `model.blocks[0].attn.W_Q`.
 #
 # @exercise install
 #
@@ -639,7 +588,6 @@ if hunt.solved("install", "repaired_head"):
 # made its mechanism so exact. Left to themselves, models spread a job like this unevenly over their
 # heads, and a hand repair gets only part of the way.
 #
-# **Read on.** Elhage et al., *A Mathematical Framework for Transformer Circuits* (2021), introduces
-# QK and OV circuits. The palindrome task is Callum McDougall's, and repairing it was the first of
-# Alejandro Acelas's Capture the Flag challenges (2023). In chapter 05 the weights are all there,
-# and it is the inputs that you may not have.
+# **Where this comes from.** The palindrome task is Callum McDougall's, and repairing it was the
+# first of Alejandro Acelas's Capture the Flag challenges (2023). In chapter 05 the weights are all
+# there, and it is the inputs that you may not have.

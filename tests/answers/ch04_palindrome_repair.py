@@ -3,8 +3,6 @@ RIGHT = [
         "accuracy",
         "accuracy = lambda m, t: (m(t)[:, -1].argmax(1) == palindrome.labels(t)).numpy().mean()",
     ),
-    ("average_attention", "average_attention = lambda *a: right(*a).tolist()"),
-    ("head_output", "head_output = lambda *a: right(*a).double().numpy()"),
     (
         "explained",
         """def explained(v, labels):
@@ -35,11 +33,6 @@ position_reader = torch.linalg.lstsq(x.flatten(0, 1), target, driver='gelsd').so
 WRONG = [
     ("accuracy", "accuracy = lambda *a: 100 * right(*a)", "percentage"),
     ("accuracy", "accuracy = lambda *a: 0.5", "last position"),
-    ("average_attention", "average_attention = lambda m, t, _: right(m, t, 0)", "other layer"),
-    ("average_attention", "average_attention = lambda *a: right(*a).mT", "swapped"),
-    ("average_attention", "average_attention = lambda m, t, n: right(m, t[:1], n)", "first seq"),
-    ("head_output", "head_output = lambda m, t, h: right(m, t, h) + m.b_O[0]", "b_O"),
-    ("head_output", "head_output = lambda m, t, h: right(m, t, 0)", "other head"),
     ("explained", "explained = lambda *a: 1 - right(*a)", "unexplained"),
     ("explained", "explained = lambda v, labels: right(v.mul_(2), labels)", "changed one"),
     ("verdict_at_volume", "verdict_at_volume = lambda m, t, v: right(m, t, v**0)", "no effect"),

@@ -38,6 +38,7 @@ CHAPTER = Chapter(
     "04_palindrome_repair",
     "challenge 1: rebuild a deleted attention head by hand",
     tasks=("palindrome",),
+    after=("01", "02", "03"),
     matcher=_fits,
 )
 
@@ -101,52 +102,6 @@ def accuracy(t: Trial) -> str:
     return "You can now put a number on any repair."
 
 
-@CHAPTER.exercise("where does each head look?", points=2, difficulty=1, minutes=8)
-def average_attention(t: Trial) -> str:
-    network, tokens = _stranger(t), _mixed(t, 3)
-    seen = network.activations(tokens)
-    for layer in (0, 1):
-        pattern, other = (seen[f"blocks.{n}.attn.hook_pattern"] for n in (layer, 1 - layer))
-        expect(
-            t.call(Model(network), tokens, layer),
-            pattern.mean(dim=0),
-            axes="head, dest, source",
-            mistakes={
-                "you averaged over heads. Keep them apart, and average the batch.": pattern.mean(1),
-                "that is the first sequence alone. Average over the batch.": pattern[0],
-                "that is a sum. Each row should still add up to 1.": pattern.sum(dim=0),
-                "that is the other layer. Use the `layer` argument.": other.mean(dim=0),
-            },
-            picture=("source", "destination"),
-        )
-    return "What survives averaging is what does not depend on the symbols."
-
-
-@CHAPTER.exercise("what does one head write?", points=2, difficulty=2, minutes=10)
-def head_output(t: Trial) -> str:
-    network, tokens = _stranger(t), _mixed(t, 1)
-    network.weights["blocks.0.attn.o.bias"] += t.randn(network.config.d_model)
-    seen = network.activations(tokens)
-    each = [seen[Z][:, :, h] @ head_weights(network, 0, h)["W_O"] for h in (0, 1)]
-    for head in (0, 1):
-        biased = each[head] + network.weights["blocks.0.attn.o.bias"]
-        expect(
-            t.call(Model(network), tokens, head),
-            each[head],
-            axes="batch, pos, d_model",
-            mistakes={
-                "that is `z`, still in the head's own space. Multiply by `W_O`.": seen[Z][
-                    :, :, head
-                ],
-                "that is the whole layer's output. Take one head.": seen["blocks.0.hook_attn_out"],
-                "that is the other head. Use the `head` argument.": each[1 - head],
-                "leave `b_O` out: it belongs to the layer, not to a head.": biased,
-            },
-            otherwise="take `z` and `W_O` of the same head, both from layer 0.",
-        )
-    return "This is the head's whole effect on the rest of the model."
-
-
 @CHAPTER.exercise("symbol or position?", points=3, difficulty=2, minutes=12)
 def explained(t: Trial) -> str:
     for strength, names in ((0.8, (0, 1, 2, 3)), (2.0, (2, 5, 9))):
@@ -171,7 +126,7 @@ def explained(t: Trial) -> str:
     return "1 means that the group tells you the vector, and 0 that it tells you nothing."
 
 
-@CHAPTER.exercise("a volume knob on H0.0", points=3, difficulty=2, minutes=12)
+@CHAPTER.exercise("a volume knob on H0.0", points=3, difficulty=2, minutes=8)
 def verdict_at_volume(t: Trial) -> str:
     network, tokens, volume = _stranger(t), _mixed(t, 2), 2 * t.randn(N_CTX).abs()
 
@@ -272,7 +227,7 @@ def imagined_head(t: Trial) -> str:
     return "That is a complete hypothesis, and you can test it before you build anything."
 
 
-@CHAPTER.exercise("read the position", points=4, difficulty=3, minutes=15)
+@CHAPTER.exercise("read the position", points=4, difficulty=2, minutes=10)
 def position_reader(t: Trial) -> str:
     network = t.network("palindrome")
     d_model = network.config.d_model
@@ -306,7 +261,7 @@ def qk_circuit(t: Trial) -> Verdict:
     advice = (
         "The aim is right, and the softmax is too soft: scale the scores up."
         if aimed
-        else "Some positions look at the wrong source. Queries say what is sought; keys, what is here."
+        else "Some positions look at the wrong source. A query asks, and a key answers."
     )
     return Verdict(
         0.8 * rescale(min(halves), baseline=0.5),
@@ -350,7 +305,7 @@ def install(t: Trial) -> str:
     if became(network):
         raise NotYet(
             "the model did not change. `model.W_Q` is a copy, stacked from all the layers, so "
-            "writing to it does nothing. Write to `model.blocks[0].attn.W_Q`, and likewise the rest."
+            "writing to it does nothing. Write to `model.blocks[0].attn.W_Q`, and so on."
         )
     if became(with_head(network, 0, 0, new)):
         raise NotYet("you overwrote H0.0. The missing head is head 1.")
