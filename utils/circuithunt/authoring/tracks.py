@@ -12,8 +12,14 @@ TRACKS: dict[str, dict[str, tuple[str, ...] | None]] = {
     },
     "one-day": {
         "00_start_here": EVERYTHING,
-        "01_anatomy": (),
-        "02_interventions": (),
+        "01_anatomy": ("embed", "layer_norm", "attention_pattern", "qk_table", "ov_table"),
+        "02_interventions": (
+            "logit_diff",
+            "patch_head",
+            "constant_head",
+            "best_metrics",
+            "head_effects",
+        ),
         "04_palindrome_repair": ("wanted_pattern", "imagined_head", "qk_circuit", "ov_circuit"),
         "06_backdoor_hunt": ("chance_of_a_hit", "forced", "gates", "climb", "tolerated"),
     },
