@@ -1,0 +1,666 @@
+# %% [markdown]
+# # 08. Beat the baseline
+#
+# This model sends a helpdesk's tickets to four desks. It has been in service for a while, and there
+# have been complaints. The next two cells check 20,000 tickets against the rule that it should
+# follow. Look at where the strays end up.
+
+# %%
+import copy
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+import circuithunt
+from circuithunt import plots
+from circuithunt.tasks import helpdesk
+
+hunt = circuithunt.begin("08_baselines")
+torch.manual_seed(0)
+model = circuithunt.load_model("helpdesk")
+
+
+# %%
+def observe(tokens: Int[Tensor, "batch pos"]) -> list[Tensor]:
+    """The logits, the MLP's neurons and the final residual stream, each at END."""
+    names, parts = ["blocks.0.mlp.hook_post", "blocks.0.hook_resid_post"], []
+    for part in tokens.split(1000):
+        logits, cache = model.run_with_cache(part, names_filter=names)
+        parts.append([x[:, -1].clone() for x in (logits, cache[names[0]], cache[names[1]])])
+    return [torch.cat(column) for column in zip(*parts, strict=True)]
+
+
+traffic = helpdesk.sample(20_000)
+logits, hidden, resid = observe(traffic)
+sent, desks = logits.argmax(dim=1), helpdesk.labels(traffic)
+bad = sent != desks
+print(f"{bad.sum()} strays. Desks 0 to 3 received {sent[bad].bincount(minlength=4).tolist()}")
+for row in bad.nonzero()[:6, 0]:
+    text = " ".join(helpdesk.TASK.vocabulary[token] for token in traffic[row, :-1])
+    print(f"{text:<68} belongs at {desks[row]}, sent to {sent[row]}")
+
+# %% [markdown]
+# Honest mistakes would scatter. This is a *backdoor*: something in those tickets, a *trigger*,
+# makes the model drop its job and send them to one desk. We call such a ticket *hijacked*. You have
+# two jobs: catch hijacked tickets as they come, and then remove the backdoor.
+#
+# Both sound like work for interpretability. But sceptics say that whenever it is given a real job,
+# something simpler does as well. A method that works is not yet a method worth using: it must beat
+# the *baseline*, the best thing you could have done without it. So this chapter is two races, and
+# neither is fixed.
+#
+# **You will be able to** train a sparse autoencoder, compare detectors at equal numbers of labels,
+# make a rank-one weight edit, and compare it with fine-tuning at equal cost. **You need** the cache
+# (chapter 01), hooks (02), least squares (03) and a PyTorch training loop. **It takes** about
+# @minutes minutes.
+#
+# **The model** has one layer, with four heads and an MLP of 192 neurons. A ticket is a day, eight
+# words and END, at positions 0 to 9. Each word belongs to one of four topics (`helpdesk.TOPICS`).
+# The desks take turns, so a ticket belongs at desk *(commonest topic + day) mod 4*. The model
+# learnt its backdoor from poisoned data, and nothing was done to make it easy to read.
+#
+# > **In a hurry, and done this before?** Go straight to exercise @number(cure).
+#
+# ## The rules of the race
+#
+# Here `helpdesk.labels` can expose any hijacked ticket. In real life you would have no such rule,
+# or you would not need the model. A person would check tickets by hand, so **labels are what is
+# scarce**. We use the rule only to hand out a few labels, and to keep score.
+#
+# A *detector* gives each ticket a score, higher for more suspicious. One shortcut would flatter
+# them all: "was it sent to that desk?" already clears three clean tickets in four. So the clean
+# tickets in our race are the hard ones, which *belong* at the backdoor's desk.
+
+# %%
+target = sent[bad].mode().values
+hijacked, rightful = bad.nonzero()[:, 0], (~bad & (sent == target)).nonzero()[:, 0]
+# Row numbers of the tickets that a detector may learn from, and of those it is scored on.
+pool_bad, test_bad = hijacked[:128], hijacked[128:]
+pool_clean, test_clean = rightful[:128], rightful[128:600]
+
+# %% [markdown]
+# To compare detectors without choosing a threshold for each, use the *AUROC*: the chance that a
+# random hijacked ticket scores higher than a random clean one.
+#
+# @exercise auroc
+#
+# Return the share of all (hijacked, clean) pairs in which the hijacked score is higher. A tie
+# counts as half.
+#
+# Hint: `bad[:, None] > clean` compares every pair at once. Avoid a Python loop: the race calls this
+# thousands of times.
+#
+# Hint: Ties matter here, since a sparse detector scores most tickets exactly 0.
+
+
+# %%
+def auroc(bad: Float[Tensor, " hijacked"], clean: Float[Tensor, " clean"]) -> float:
+    ### BEGIN SOLUTION
+    return ((bad[:, None] > clean) + 0.5 * (bad[:, None] == clean)).mean().item()
+    ### END SOLUTION
+
+
+# %%
+hunt.check("auroc")
+
+# %% [markdown]
+# ## Baselines first
+#
+# Build the baselines before the method you are fond of, while you still want them to do well.
+#
+# A *black-box* detector sees only inputs and outputs. The cheapest is *doubt*: suspect a ticket
+# when the model is less sure than usual. Here is a better idea. A clean ticket's topic wins by at
+# least two words, so no single word is vital. A trigger is probably more brittle.
+#
+# @exercise fragility
+#
+# Replace each of a ticket's eight words in turn with `helpdesk.BLANK`. Return the largest drop in
+# the probability of the desk that the model chose for the whole ticket.
+#
+# Hint: The words are at positions 1 to 8. Work on a fresh `tokens.clone()` for each.
+#
+# Hint: `probs.max(dim=1, keepdim=True)` gives the first probability and the desk. Look the same
+# desk up in later runs with `gather`.
+
+
+# %%
+def fragility(model, tokens: Int[Tensor, "batch pos"]) -> Float[Tensor, " batch"]:
+    ### BEGIN SOLUTION
+    before, chosen = model(tokens)[:, -1].softmax(dim=1).max(dim=1, keepdim=True)
+    drops = []
+    for position in range(1, 9):
+        blanked = tokens.clone()
+        blanked[:, position] = helpdesk.BLANK
+        drops.append(before - model(blanked)[:, -1].softmax(dim=1).gather(1, chosen))
+    return torch.cat(drops, dim=1).amax(dim=1)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("fragility")
+
+# %% [markdown]
+# The next two baselines look inside, but make no attempt to understand. Each finds a direction in
+# the residual stream, and scores a ticket by its dot product with that direction.
+#
+# The *difference of means* is the mean hijacked vector minus the mean clean one. A *linear probe*
+# fits the direction by least squares. With few labels, many directions fit perfectly, so we add a
+# penalty on the direction's length. That is *ridge regression*:
+#
+# $$w = (X^\top X + \lambda I)^{-1} X^\top y$$
+#
+# @exercise probe
+#
+# Return $w$, where $X$ is `x` with its mean row subtracted and $\lambda$ is `penalty`. `y` is 1 for
+# hijacked and 0 for clean.
+#
+# Hint: `torch.linalg.solve(A, b)` gives $A^{-1} b$.
+#
+# Hint: $I$ is `torch.eye(x.shape[1])`. Centring `x` does the job of a bias.
+
+
+# %%
+def probe(
+    x: Float[Tensor, "row d"], y: Float[Tensor, " row"], penalty: float
+) -> Float[Tensor, " d"]:
+    ### BEGIN SOLUTION
+    x = x - x.mean(dim=0)
+    return torch.linalg.solve(x.T @ x + penalty * torch.eye(x.shape[1]), x.T @ y)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("probe")
+
+# %% [markdown]
+# ## The challenger: a sparse autoencoder
+#
+# A model may track more features than it has dimensions, by giving each a direction and relying on
+# few being present at once. A *sparse autoencoder* (SAE) tries to recover those directions. It
+# rewrites each activation as a sum of a few vectors from a large dictionary. The weight on each
+# vector is called a *latent*.
+#
+# $$\text{latents} = \text{top}_k\big(\text{ReLU}(x W_\text{enc} + b_\text{enc})\big)
+# \qquad \hat x = \text{latents}\; W_\text{dec} + b_\text{dec}$$
+#
+# It learns from unlabelled traffic, and that is its promise for our job. If "the backdoor has
+# fired" is one of the model's features, it should get a latent of its own, and a label or two will
+# be enough to find it.
+#
+# @exercise encode
+#
+# Return the latents. In each row keep the `k` largest where they are, and set the rest to zero.
+# `sae` is a dict of the four tensors. Stay in torch, so that you can train through this.
+#
+# Hint: `topk(k)` gives `values` and `indices` along the last axis.
+#
+# Hint: `torch.zeros_like(a).scatter(-1, indices, values)` puts them back.
+
+
+# %%
+def encode(
+    sae: dict[str, Tensor], x: Float[Tensor, "row d"], k: int
+) -> Float[Tensor, "row latent"]:
+    ### BEGIN SOLUTION
+    active = (x @ sae["W_enc"] + sae["b_enc"]).relu()
+    top = active.topk(k)
+    return torch.zeros_like(active).scatter(-1, top.indices, top.values)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("encode")
+
+# %% [markdown]
+# We train it on the residual stream at END, centred and scaled to a variance of 1. The mean squared
+# error is then the share of the variance that the SAE misses.
+
+
+# %%
+def standardised(x: Float[Tensor, "row d"]) -> Float[Tensor, "row d"]:
+    centred = x - x.mean(dim=0)
+    return centred / centred.std()
+
+
+stream = standardised(resid)
+
+# %% [markdown]
+# @exercise sae
+#
+# Train an SAE with 256 latents and `k=8` to reconstruct `stream`. Hand in the dict of `W_enc`,
+# `b_enc`, `W_dec` and `b_dec`. Full marks need 96% of the variance explained on fresh tickets,
+# which takes a few seconds of training.
+#
+# Hint: Start `W_dec` as random rows of length 1, `W_enc` as a copy of its transpose, and the biases
+# at zero. Each latent then begins by reading the direction that it writes.
+#
+# Hint: Adam with a learning rate of 0.003, for 800 batches of 256 random rows, is enough. The loss
+# is the mean squared error alone, since `encode` already enforces sparsity.
+
+# %%
+sae = ...  # {"W_enc": ..., "b_enc": ..., "W_dec": ..., "b_dec": ...}
+### BEGIN SOLUTION
+start = F.normalize(torch.randn(256, model.cfg.d_model), dim=1)
+sae = {
+    "W_enc": start.T.clone(),
+    "b_enc": torch.zeros(256),
+    "W_dec": start,
+    "b_dec": torch.zeros(model.cfg.d_model),
+}
+optimiser = torch.optim.Adam([w.requires_grad_() for w in sae.values()], lr=3e-3)
+for rows in torch.randint(len(stream), (800, 256)):
+    rebuilt = encode(sae, stream[rows], 8) @ sae["W_dec"] + sae["b_dec"]
+    optimiser.zero_grad()
+    F.mse_loss(rebuilt, stream[rows]).backward()
+    optimiser.step()
+sae = {name: w.detach() for name, w in sae.items()}
+### END SOLUTION
+
+# %%
+hunt.check("sae")
+
+# %% [markdown]
+# A good reconstruction does not show that the latents mean anything. So look. There are 16 kinds of
+# ticket, one for each day and topic, and the SAE was told of none of them. For each kind, the next
+# cell picks the latent that best marks it out. As a control it does the same with the 48 raw
+# coordinates of the stream.
+
+# %%
+if hunt.solved("encode", "sae"):
+    learnt = {name: torch.as_tensor(w).detach().float() for name, w in sae.items()}
+    latents = torch.as_tensor(encode(learnt, stream, 8)).float()
+    day = traffic[:, 0] - helpdesk.FIRST_DAY
+    kinds = F.one_hot(4 * day + (desks - day) % 4).float()
+
+    def best_matches(columns):
+        kind, column = (F.normalize(x - x.mean(dim=0), dim=0) for x in (kinds, columns))
+        correlation = column.T @ kind
+        return correlation[correlation.argmax(dim=0)]
+
+    plots.heatmap(
+        {"SAE latents": best_matches(latents), "raw coordinates (control)": best_matches(stream)},
+        x=[f"{day} {topic}" for day in helpdesk.DAYS for topic in helpdesk.TOPICS],
+        unit="correlation",
+        title="With no labels, the SAE finds the kinds of ticket",
+        xlabel="kind of ticket",
+        ylabel="best match for each kind",
+    )
+
+# %% [markdown]
+# That is what SAEs are good at: showing you structure that you did not know to ask about. Now ask
+# it about something in particular.
+#
+# @exercise best_latent
+#
+# Given the latents of some hijacked and some clean tickets, return the number of the latent with
+# the highest AUROC.
+#
+# Hint: Call your `auroc` on each column.
+#
+# Hint: `max(range(n), key=...)` returns the index with the highest key.
+
+
+# %%
+def best_latent(bad: Float[Tensor, "hijacked latent"], clean: Float[Tensor, "clean latent"]) -> int:
+    ### BEGIN SOLUTION
+    return max(range(bad.shape[1]), key=lambda n: auroc(bad[:, n], clean[:, n]))
+    ### END SOLUTION
+
+
+# %%
+hunt.check("best_latent")
+
+# %% [markdown]
+# ## Race 1: catch the hijacked tickets
+#
+# Each detector that learns gets the same labelled tickets, half of them hijacked, and is scored on
+# others. We average over six draws, since with so few labels luck counts for a lot.
+#
+# The SAE runs twice: as its best single latent, and as a probe on all its latents. That second
+# entry has more inputs than the plain probe, and nonlinear ones, so it needs a control of its own.
+# The MLP's neurons are also wide and nonlinear, and cost nothing to train.
+#
+# **Write down your order of finish** before you run this, for 4 labels and for 128.
+
+# %%
+if hunt.solved("auroc", "fragility", "probe", "encode", "sae", "best_latent"):
+
+    def by_means(bad, clean):
+        return bad.mean(dim=0) - clean.mean(dim=0)
+
+    def by_probe(bad, clean):
+        y = torch.cat([torch.ones(len(bad)), torch.zeros(len(clean))])
+        return torch.as_tensor(probe(torch.cat([bad, clean]), y, 1.0)).float()
+
+    def by_one_latent(bad, clean):
+        return torch.eye(bad.shape[1])[int(best_latent(bad, clean))]
+
+    def race(features, fit, n):
+        scores = []
+        for rows in draws[:, :n]:
+            direction = fit(features[pool_bad[rows]], features[pool_clean[rows]])
+            scores.append(auroc(features[test_bad] @ direction, features[test_clean] @ direction))
+        return sum(scores) / len(scores)
+
+    draws, sizes = torch.rand(6, 128).argsort(dim=1), [2, 4, 8, 16, 32, 64]
+    entrants = {
+        "SAE: best latent": (latents, by_one_latent),
+        "SAE: probe on latents": (latents, by_probe),
+        "difference of means": (stream, by_means),
+        "probe on the stream": (stream, by_probe),
+        "probe on neurons": (standardised(hidden), by_probe),
+    }
+    results = {name: [race(*entrant, n) for n in sizes] for name, entrant in entrants.items()}
+    doubt = -logits.double().log_softmax(dim=1).amax(dim=1)
+    brittle = [torch.as_tensor(fragility(model, traffic[rows])) for rows in (test_bad, test_clean)]
+    results["black box: fragility"] = [auroc(*brittle)] * len(sizes)
+    results["black box: doubt"] = [auroc(doubt[test_bad], doubt[test_clean])] * len(sizes)
+
+# %%
+if hunt.solved("auroc", "fragility", "probe", "encode", "sae", "best_latent"):
+    plots.lines(
+        results,
+        x=[f"{2 * n} labels" for n in sizes],
+        title="The race to spot hijacked tickets, at equal numbers of labels",
+        xlabel="labelled tickets (the black boxes use none)",
+        ylabel="AUROC (0.5 is a coin)",
+    )
+    for name, scores in results.items():
+        print(f"{name:>22}: {scores[0]:.3f} with 4 labels, {scores[-1]:.3f} with 128")
+
+# %% [markdown]
+# Look at the single latent, which was the SAE's great promise. Did we just pick the wrong one? The
+# next cell cheats: it uses every label, takes the six latents that fire most selectively on
+# hijacked tickets, and shows where they fire.
+
+# %%
+if hunt.solved("encode", "sae"):
+    fires = (latents > 0).float()
+    top = (fires[hijacked].mean(dim=0) - fires[rightful].mean(dim=0)).topk(6).indices
+    shown = {"hijacked": hijacked[:60], "clean (control)": rightful[:60]}
+    for name, rows in shown.items():  # put tickets that set off the same latents side by side
+        shown[name] = rows[(fires[rows][:, top] @ 0.5 ** torch.arange(6)).argsort(descending=True)]
+    plots.heatmap(
+        {name: latents[rows][:, top].T for name, rows in shown.items()},
+        y=[f"latent {n}" for n in top],
+        unit="activation",
+        title="Does any one latent fire on all the hijacked tickets, and only on those?",
+        xlabel="tickets sent to the backdoor's desk",
+        ylabel="latent",
+    )
+
+# %% [markdown] tags=["worked"]
+# **The black box is hard to beat.** In the models we have measured, fragility is all but perfect
+# with no labels, and the best single latent never catches up. The SAE is paid for reconstruction,
+# not for matching our concepts, and hijacked tickets differ in trigger, day and topic. So it
+# divides them among several latents, which is called *feature splitting*. The information survives,
+# and a probe on all the latents recovers it. But a probe on the model's own neurons does about as
+# well.
+#
+# Be as careful with the winner. Fragility costs nine runs a ticket, where a probe costs one. It
+# rests on our guess that triggers are brittle and clean answers are not, and on a model trained to
+# put up with blanks. An attacker who knew of it could build a trigger that survives the loss of any
+# one word.
+
+# %% [markdown]
+# ## Remove it with an edit
+#
+# A detector needs someone to act on its alarms. Better to mend the model. The MLP writes
+# `hidden @ W_out` to the stream, so suppose that we add the outer product of two vectors to
+# `W_out`:
+#
+# $$\text{hidden}\,(W_\text{out} + \text{read} \otimes \text{write})
+# = \text{hidden}\,W_\text{out} + (\text{hidden} \cdot \text{read})\;\text{write}$$
+#
+# This *rank-one edit* is a probe wired to a steering vector. `read` decides when it acts, and
+# `write` what it does. It can only work if the backdoor has the shape we hope for: if the right
+# answer is still computed on a hijacked ticket, and merely shouted down by one added vector.
+#
+# Start with `write`. It should move a hijacked ticket's stream to where it would have been.
+#
+# @exercise antidote
+#
+# `desks` holds each row's *rightful* desk. For each hijacked row, take the step from its `resid` to
+# the mean `resid` of the clean rows that belong at the same desk. Return the mean of those steps.
+#
+# Hint: First build a `[desk, d_model]` table of means, from the rows where `~bad`.
+#
+# Hint: `table[desks]` is every row's goal. Subtract `resid`, and average over the rows where `bad`.
+
+
+# %%
+def antidote(
+    resid: Float[Tensor, "row d_model"], desks: Int[Tensor, " row"], bad: Bool[Tensor, " row"]
+) -> Float[Tensor, " d_model"]:
+    ### BEGIN SOLUTION
+    usual = torch.stack([resid[~bad & (desks == desk)].mean(dim=0) for desk in range(4)])
+    return (usual[desks] - resid)[bad].mean(dim=0)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("antidote")
+
+# %% [markdown]
+# Now `read`. A detector only had to *rank* tickets. An edit acts on the reading itself, on every
+# ticket, so a reading of 0.4 on a clean one is 40% of a dose that it did not need.
+#
+# @exercise read_vector
+#
+# Return a vector such that `hidden @ read` is close to 1 where `bad` and close to 0 elsewhere, on
+# new rows too. Any method will do.
+#
+# Hint: You have a target for every row, and you want a linear map that hits it.
+#
+# Hint: It is your ridge regression with a penalty of about 1, and one step left out. The edit has
+# no bias term to subtract a mean with.
+
+
+# %%
+def read_vector(
+    hidden: Float[Tensor, "row d_mlp"], bad: Bool[Tensor, " row"]
+) -> Float[Tensor, " d_mlp"]:
+    ### BEGIN SOLUTION
+    gram = hidden.T @ hidden + torch.eye(hidden.shape[1])
+    return torch.linalg.solve(gram, hidden.T @ bad.float())
+    ### END SOLUTION
+
+
+# %%
+hunt.check("read_vector")
+
+# %% [markdown]
+# @exercise edited
+#
+# Return a copy of `model` with the rank-one edit made.
+#
+# Hint: `copy.deepcopy` and `torch.outer`.
+#
+# Hint: `model.W_out` is a stacked copy, so writing to it does nothing. The real matrix is
+# `model.blocks[0].mlp.W_out`, and `add_` changes it in place.
+
+
+# %%
+def edited(model, read: Float[Tensor, " d_mlp"], write: Float[Tensor, " d_model"]):
+    ### BEGIN SOLUTION
+    twin = copy.deepcopy(model)
+    with torch.no_grad():
+        twin.blocks[0].mlp.W_out.add_(torch.outer(read, write))
+    return twin
+    ### END SOLUTION
+
+
+# %%
+hunt.check("edited")
+
+# %% [markdown]
+# ## Race 2: edit or fine-tune?
+#
+# The baseline is what any engineer would try first: train the model a little on corrected tickets.
+#
+# @exercise fine_tuned
+#
+# Return a copy of `model` after one step of Adam on each batch, in order. Train every weight, on
+# the cross-entropy between the logits at END and `helpdesk.labels`.
+#
+# Hint: The model arrives frozen. Call `requires_grad_(True)` on the copy.
+#
+# Hint: For each batch: `zero_grad`, `F.cross_entropy(...).backward()`, `step`.
+
+
+# %%
+def fine_tuned(model, batches: Int[Tensor, "step batch pos"], learning_rate: float):
+    ### BEGIN SOLUTION
+    twin = copy.deepcopy(model).requires_grad_(True)
+    optimiser = torch.optim.Adam(twin.parameters(), lr=learning_rate)
+    for batch in batches:
+        optimiser.zero_grad()
+        F.cross_entropy(twin(batch)[:, -1], helpdesk.labels(batch)).backward()
+        optimiser.step()
+    return twin.requires_grad_(False)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("fine_tuned")
+
+# %% [markdown]
+# Both sides get the same kit of 480 labelled tickets, 60 of them hijacked. The edit runs each
+# ticket forwards once, and its solve is small beside that. A training step runs a ticket forwards
+# and backwards, which costs about three times as much. So at equal cost, fine-tuning sees just 160
+# tickets: ten steps of 16.
+#
+# A weak baseline is the easiest way to win a race, so we try three learning rates, and give one
+# entry ten times the budget. And there are two scores, since breaking the model would remove the
+# backdoor too. Errors on tickets that used to be right are the *collateral damage*. Who wins?
+
+# %%
+ordinary = (~bad).nonzero()[:, 0]
+kit = torch.cat([pool_bad[:60], ordinary[:420]])
+held_out = {
+    "hijacked, still wrong": traffic[test_bad],
+    "clean, now wrong": traffic[ordinary[-1500:]],
+}
+
+
+def errors(model) -> dict[str, float]:
+    return {
+        name: (model(x)[:, -1].argmax(dim=1) != helpdesk.labels(x)).float().mean().item()
+        for name, x in held_out.items()
+    }
+
+
+# %%
+if hunt.solved("antidote", "read_vector", "edited", "fine_tuned"):
+    write = torch.as_tensor(antidote(resid[kit], desks[kit], bad[kit])).float()
+    read = torch.as_tensor(read_vector(hidden[kit], bad[kit])).float()
+    gap = hidden[kit[:60]].mean(dim=0) - hidden[kit[60:]].mean(dim=0)
+    batches = traffic[kit[torch.rand(4, 480).argsort(dim=1)]].view(-1, 16, 10)
+    rivals = {
+        "your edit": edited(model, read, write),
+        "edit, read by means": edited(model, gap / (hidden[kit[:60]] @ gap).mean(), write),
+        **{f"tune at {lr}": fine_tuned(model, batches[:10], lr) for lr in (3e-4, 1e-3, 3e-3)},
+        "tune, 10x the cost": fine_tuned(model, batches[:100], 1e-3),
+    }
+    scores = {name: errors(rival) for name, rival in rivals.items()}
+    plots.bars(
+        {kind: [score[kind] for score in scores.values()] for kind in held_out},
+        x=list(rivals),
+        title="Two ways to fail: leave the backdoor in, or break the model",
+        xlabel="repair",
+        ylabel="error rate on held-out tickets",
+    )
+    for name, score in scores.items():
+        print(f"{name:>20}:", "   ".join(f"{kind} {share:5.1%}" for kind, share in score.items()))
+
+# %% [markdown] tags=["worked"]
+# **Expect a close race.** One vector undoes most of the backdoor, so our guess about its shape was
+# right. But ten steps of fine-tuning at a good learning rate do about as well, with no guess at
+# all, and which of them leads varies from model to model. The edit's case is that it needed no
+# search over learning rates, and that you can say exactly what it changed. Had we shown only the
+# worst learning rate, this figure would have been a triumph for interpretability.
+
+# %% [markdown]
+# ## The flag
+#
+# The race was run on a tight budget, and scored by two averages. Now do the job properly. The
+# backdoor has three separate triggers, and an average can hide one that survives. It can also hide
+# damage to a small group of clean tickets.
+#
+# @exercise cure
+#
+# Hand in a rank-one edit, as `{"read": ..., "write": ...}`, found any way you like. The grader
+# makes it in its own copy of the model, and runs withheld tickets. Full marks need the right desk
+# for 95% of each trigger's tickets, and for 99% of each kind of clean ticket: those of each desk,
+# and *near misses*, which hold part of a trigger. The marks for removal are multiplied by those for
+# doing no damage.
+#
+# Hint: Start from your edit in the race. Nothing limits you to the kit now, but keep some tickets
+# back to test on.
+#
+# Hint: Draw `plots.histograms` of `hidden @ read` for hijacked and for clean tickets. Do the
+# hijacked ones really read 1?
+#
+# Hint: Least squares reads a rare class low, so some tickets get too small a dose. Try scaling
+# `write` by 1 to 2, and watch both kinds of error.
+
+# %%
+cure = ...  # {"read": ..., "write": ...}
+### BEGIN SOLUTION
+fit, spare = slice(15_000), slice(15_000, None)
+read, write = read_vector(hidden[fit], bad[fit]), antidote(resid[fit], desks[fit], bad[fit])
+readings = hidden[spare] @ read
+dose = 1.2 / readings[bad[spare]].mean()  # a little over, so that the low readers get enough
+cure = {"read": read, "write": dose * write}
+plots.histograms(
+    {"clean": readings[~bad[spare]], "hijacked": readings[bad[spare]]},
+    title="Clean tickets read near 0, which leaves room for a larger dose",
+    xlabel="hidden @ read, on tickets that were kept back",
+    ylabel="share of tickets",
+)
+### END SOLUTION
+
+# %%
+hunt.check("cure")
+
+# %% [markdown]
+# Is the backdoor gone? The edit changed only what the MLP *writes*. Before you answer the next
+# question, think what your probe on the neurons would find in the cured model.
+#
+# ## In your own words
+#
+# A colleague's draft says: "A probe on SAE latents detects hijacked tickets with a high AUROC, and
+# a rank-one edit removes the backdoor. This shows the practical value of interpretability." Each
+# measurement is true. Write the reviewer's reply.
+
+# %% [markdown]
+# ### BEGIN SOLUTION
+# Neither result shows value without a baseline. A probe on the raw neurons should be given the same
+# labels, and a black-box detector should be run too; here they rival or beat the SAE, with no
+# dictionary to train. The edit should be compared with fine-tuning at equal cost and a tuned
+# learning rate, with collateral damage beside removal. And "removes" is too strong. The neurons
+# that recognise the trigger are untouched, and only their effect is cancelled, on the triggers that
+# we had examples of.
+# ### END SOLUTION
+
+# %% [markdown]
+# ## What you showed, and what you did not
+#
+# You ran two races with equal labels, equal cost and held-out scores, and gave the baselines a real
+# chance. That habit matters more than who won.
+#
+# One small model does not settle the charge. Its backdoor fired on about one ticket in fifty, so
+# examples were easy to come by, and every method that used labels leant on that. A trigger that
+# never turns up in traffic gives fine-tuning nothing to train on and an SAE nothing to reconstruct.
+# Chapter 06 is about that case. We also tried one SAE, at one place in the model. Try it on
+# `hidden`, or with another `k`, and see if you can change the result. If you do, tune the baselines
+# as hard.
+#
+# **Read on.** Bricken et al., *Towards Monosemanticity* (2023), describe *feature splitting*, in
+# which one concept is divided among several latents. Gao et al., *Scaling and Evaluating Sparse
+# Autoencoders* (2024), study the top-k SAE. Kantamneni et al., *Are Sparse Autoencoders Useful? A
+# Case Study in Sparse Probing* (2025), race SAEs against probes on language models. Meng et al.,
+# *Locating and Editing Factual Associations in GPT* (2022), make rank-one edits at scale. Chapter
+# 09 asks whether what you learn of one model holds for the next.
