@@ -294,6 +294,7 @@ def edited(t: Trial) -> str:
 
 def _tuned(network: Network, batches: Tensor, rate: float, forget: bool = True) -> Network:
     weights = {name: w.clone().requires_grad_() for name, w in network.weights.items()}
+    weights["unembed.bias"].requires_grad_(False)  # the bridge keeps it as a buffer
     optimiser = torch.optim.Adam(weights.values(), lr=rate)
     with torch.enable_grad():
         for batch in batches:
@@ -309,11 +310,6 @@ def _tuned(network: Network, batches: Tensor, rate: float, forget: bool = True) 
 def fine_tuned(t: Trial) -> str:
     network, tokens = initialise(STRANGER, t.generator), helpdesk.sample(20, t.generator)
     batches, rate = helpdesk.sample(60, t.generator).view(5, 12, -1), 0.004
-    # Keep every ReLU on: at its kink, Adam would blow a rounding error up into a whole step.
-    network.weights["blocks.0.mlp.in.bias"] += 5
-    network.weights["blocks.0.mlp.out.bias"] -= 5 * network.weights["blocks.0.mlp.out.weight"].sum(
-        1
-    )
     before = network(tokens)[:, -1]
 
     def change(batches: Tensor, forget: bool = True) -> Tensor:
