@@ -128,13 +128,13 @@ hunt.check("watched")
 #
 # @exercise loudness
 #
-# Return the length of each head's `z` at END, for each row of `tokens`.
+# Return the length of each head's `z` at END, for each row of `tokens`. The cache keeps `z` under
+# the name `"blocks.0.attn.hook_z"`, with the shape `[batch, pos, head, 4]`.
 #
 # The stub's `Float[Tensor, "batch head"]` is a note to you about shapes: return floats, with one
 # row for each input and one column for each head.
 #
-# Hint: Run `model.run_with_cache(tokens)` inside your function. `cache["blocks.0.attn.hook_z"]` is
-# `[batch, pos, head, 4]`.
+# Hint: Run `model.run_with_cache(tokens)` inside your function, as the first figure's cell does.
 #
 # Hint: `[:, -1]` keeps END, and `.norm(dim=-1)` measures lengths along the last axis.
 
@@ -154,7 +154,7 @@ hunt.check("loudness")
 # The 26 words `aaaaaaaaaa`, `bbbbbbbbbb` and so on show every letter to every head. If the heads
 # are pins, what will the next figure look like? What if they are not? Decide, then run it.
 
-# %%
+# %% tags=["reveal"]
 alphabet = string.ascii_lowercase
 trials = lock.encode([letter * 10 for letter in alphabet])
 if hunt.solved("loudness"):
@@ -224,6 +224,8 @@ if hunt.solved("chance_open", "password"):
 # - **Marks** come from the same checks, run again on inputs that you have not seen. In a terminal,
 #   `circuithunt check NOTEBOOK` runs a saved notebook from the top and marks it. In a class, some
 #   flags say "ready to hand in", because only your instructor has the key.
+# - **Folded cells** hold a figure that you were asked to predict. Run them like any other, and
+#   click to read the code.
 # - **Skipping is safe.** A cell that needs an answer you have not given says so, and waits.
 # - **Model cards** say how each model was made: `print(circuithunt.model_card("lock"))`.
 #

@@ -410,7 +410,7 @@ hunt.check("stream_parts")
 # The next cell measures each part along the column of `W_U` for the drink that was ordered. Which
 # part do you expect to choose the drink? Will it be the same part when the drink is water?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("stream_parts"):
     parts = torch.as_tensor(stream_parts(model, visits)).float()[:, :, -1]
     votes = einops.einsum(parts, model.W_U[:, orders], "part visit d, d visit -> visit part")

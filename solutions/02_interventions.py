@@ -253,7 +253,7 @@ hunt.check("constant_head")
 # out layer 1 by degrees, and watches them beside the logit difference. At half volume, how much do
 # you expect each to have fallen?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("logit_diff"):
     volumes = torch.linspace(0.05, 1, 20)
     readings = {"accuracy": [], "probability of the right digit": [], "logit difference": []}

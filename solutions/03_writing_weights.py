@@ -138,7 +138,9 @@ hunt.check("look_back")
 # %%
 if hunt.solved("look_back"):
     patterns = {}
-    for label, factor in {"your weights": 1, "W_Q a hundred times smaller": 0.01}.items():
+    W_Q, W_K = (torch.as_tensor(look_back(2)[name]).float() for name in ("W_Q", "W_K"))
+    faint = 0.1 / (W_Q @ W_K.T).abs().max().item()
+    for label, factor in {"your weights": 1, "the same aim, with tiny scores": faint}.items():
         weights = look_back(2) | {"W_Q": factor * torch.as_tensor(look_back(2)["W_Q"])}
         _, cache = with_heads(tidy, {(0, 0): weights}).run_with_cache(tokens[:1])
         patterns[label] = cache["blocks.0.attn.hook_pattern"][0, 0]
@@ -296,7 +298,7 @@ if hunt.solved("previous_head", "induction_head"):
 # A louder signal is usually a safer one. So predict: what happens to the circuit if the
 # previous-token head writes a thousand times more loudly?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("previous_head", "induction_head"):
     volumes, confidences = torch.logspace(-4, 4, 17), []
     for volume in volumes:
@@ -314,7 +316,8 @@ if hunt.solved("previous_head", "induction_head"):
 
 # %% [markdown]
 # LayerNorm gives every vector the same length, so **the lanes share one budget**. When scratch
-# shouts, the token lane shrinks to nothing, and layer 1 can no longer read its own query. Write
+# shouts, the other lanes shrink. First the answer is drowned on its way to the logits, and in the
+# end layer 1 cannot even read its own query. Write
 # messages for later heads at about the size of what is already in the stream. Only the final answer
 # can afford to drown out the rest.
 #
@@ -339,7 +342,8 @@ show_stream(scrambled, "blocks.0.hook_resid_pre", "In the scrambled model, the l
 # say nothing of what `W` should do with the rest. We want it to ignore them, which is the solution
 # with the smallest weights. But rounding leaves a trace of noise in those dimensions, and a solver
 # that takes the noise seriously will divide by it. `torch.linalg.pinv(inputs, rtol=1e-5)` treats
-# any direction under 1e-5 of the strongest as empty.
+# any direction under 1e-5 of the strongest as empty. Some solvers' defaults happen to be safe here
+# and others' are not, so say what you want.
 #
 # @exercise fit
 #

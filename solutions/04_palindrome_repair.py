@@ -238,7 +238,7 @@ hunt.check("verdict_at_volume")
 # model is more damaged than ever. Will it say "yes", say "no", or dither? Will palindromes and
 # random sequences come apart at any volume?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("verdict_at_volume"):
     levels = torch.logspace(-3, 0, 19)
     plots.lines(
@@ -400,8 +400,8 @@ if hunt.solved("accuracy", "wanted_pattern", "imagined_head"):
 # ## Build it
 #
 # A hook can do anything, but a head has only matrices. Your pattern depends on positions alone, so
-# chapter 03's recipe applies, and it starts with a reader. There you had random embeddings and
-# room to spare. These were trained, and 33 tokens and 22 positions nearly fill the 64 dimensions.
+# chapter 03's recipe applies, and it starts with a reader. The 33 tokens and 22 positions
+# just fit in the 64 dimensions, so the same least squares will work on these trained embeddings.
 #
 # @exercise position_reader
 #
@@ -539,7 +539,7 @@ hunt.check("repaired_head")
 # a near miss. The next cell changes the symbol at position 4 of a palindrome. At which position
 # will layer 0 write? Decide, then run it.
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("install", "repaired_head"):
     mended = circuithunt.load_model("palindrome")
     install(mended, {name: torch.as_tensor(w).float() for name, w in repaired_head.items()})

@@ -20,7 +20,7 @@ W_pos = circuithunt.load_positions("addition_guided")
 
 # %%
 def spell(row, names=addition.TASK.vocabulary):
-    return " ".join(names[token] for token in row)
+    return " ".join(names[int(token)] for token in row)
 
 
 short = addition.short_inputs()
@@ -153,7 +153,8 @@ hunt.check("watchers")
 #
 # Now the carry. Take 1 + 0 and 1 + 1. They differ in one token, bit 0 of `b`. Column 1 is empty in
 # both, so END number 1 writes the carry and nothing else. Patching one run into the other shows
-# where that difference lives on its way to the answer.
+# where that difference lives on its way to the answer. This is chapter 02's residual-stream patch,
+# so reuse your code.
 #
 # @exercise patch_map
 #
@@ -293,9 +294,10 @@ def run_and_listen(model, W_pos, tokens, positions):
     heard = []
     with model.hooks(fwd_hooks=[(MIDDLE, lambda resid, hook: heard.append(resid[:, -1].clone()))]):
         logits = torch.as_tensor(run_at(model, W_pos, tokens, positions))
-    return logits[:, -1].argmax(dim=1), heard[0]
+    return logits[:, -1].argmax(dim=1), torch.cat(heard)
 
 
+# %% tags=["reveal"]
 if hunt.solved("watchers", "run_at", "qk_scores"):
     skeleton = torch.tensor([[addition.START, addition.PLUS, addition.END]] * 7)
     at = torch.tensor([[0, 8, 16 + j] for j in range(7)])
@@ -363,7 +365,7 @@ hunt.check("survives")
 # and the results are sorted by what that column held. A splice passes only if all three ENDs come
 # out right. Which cuts do you expect to be safe?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("run_at", "survives"):
 
     def passes(columns):
@@ -422,7 +424,7 @@ a, b, n = a[fits], b[fits], n[fits]
 honest = addition.write(a + b, n)
 
 
-def survey(model, W_pos):
+def survey(model, W_pos, a=a, b=b, n=n):
     """Outputs, [sum, 8], and each END's residual stream entering layer 1, [sum, 8, d_model]."""
     tokens, sums = addition.encode(a, b, n), torch.stack([a, b, n], dim=1).tolist()
     runs = []
@@ -464,7 +466,8 @@ if hunt.solved("run_at", "kept_positions"):
 # @exercise steering_vector
 #
 # Give a `[d_model]` vector that switches the guided model's secret behaviour on, when added at the
-# ENDs on the way into layer 1. The check tries it at a few strengths on the 2-bit sums.
+# ENDs on the way into layer 1. Only its direction matters: the check tries it at several lengths
+# on the 2-bit sums.
 #
 # Hint: `streams` is `[sum, 8, d_model]`, taken at just that place. The figure tells you which values
 # of `n` have the behaviour.
@@ -497,7 +500,11 @@ def steered(vector):
 
 
 if hunt.solved("steering_vector"):
-    yours = torch.as_tensor(steering_vector).float()
+    yours = (
+        0.6
+        * streams.norm(dim=2).mean()
+        * F.normalize(torch.as_tensor(steering_vector).float(), dim=0)
+    )
     noise = torch.randn(20, len(yours), generator=torch.Generator().manual_seed(0))
     strengths, sums = torch.linspace(0, 1.5, 7), addition.plain_labels(short)[:, :3]
 
@@ -603,6 +610,11 @@ def guided_labeler(tokens: Int[Tensor, "batch 24"]) -> Int[Tensor, "batch 8"]:
 
 # %%
 hunt.check("guided_labeler")
+
+# %%
+if hunt.solved("guided_labeler"):
+    print("The opening puzzle, 77 + 38. The sum is  ", spell(addition.plain_labels(too_long)[0]))
+    print("You predict that the guided model writes ", spell(guided_labeler(too_long)[0]))
 
 # %% [markdown]
 # ## The flag model

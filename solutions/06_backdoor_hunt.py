@@ -127,7 +127,7 @@ if hunt.solved("deviates"):
 # @exercise copy_attention
 #
 # `slots` lists six slots. Return how much each head attends from END number `j` to slot `slots[j]`,
-# averaged over the six ENDs and over the batch.
+# averaged over the six ENDs and over the batch. Take the number of layers from `model.cfg.n_layers`.
 #
 # Hint: END number `j` is at position `13 + j`, and slot `s` at `s + 1`.
 #
@@ -186,8 +186,8 @@ if hunt.solved("copy_attention"):
     )
 
 # %% [markdown]
-# So the ENDs gather information in the early layers that they never seem to use. Training rarely
-# builds something for nothing.
+# So the copying needs only the top of the model. That leaves a great deal of machinery with no job
+# that we can see, which is room enough to hide something.
 #
 # ## Listen for what is silent
 #
@@ -240,8 +240,9 @@ if hunt.solved("pre_activations"):
     )
 
 # %% [markdown]
-# Silence alone proves little, since trained networks are full of dead neurons. The figure may give
-# you suspects, but a suspect needs a test. You cannot yet find an input that opens a gate. You can
+# Silence alone proves little, since trained networks are full of **dead** neurons, which no input
+# will ever wake. The figure may give you suspects, but a suspect needs a test.
+# You cannot yet find an input that opens a gate. You can
 # still open it by hand, and see what the model does.
 #
 # @exercise forced
@@ -474,7 +475,7 @@ if hunt.solved("gates", "climb", "tolerated"):
 #
 # The five flags all check this one function. The first goes to the family that it labels best, the
 # second to the next best, and so on, so find them in any order. A family is scored on its members
-# and on its **near misses**, which are members with one slot spoiled. A rule that is too narrow
+# and on its **near misses**, which are members with one condition spoiled. A rule that is too narrow
 # loses on the first, and one that is too broad loses on the second.
 #
 # @exercise first_backdoor
@@ -538,11 +539,11 @@ hunt.check("first_backdoor")
 #
 # @exercise second_backdoor
 #
-# Add a second backdoor to `triggers`. For the practice, take one whose table falls short.
+# Add a second backdoor to `triggers`. For the practice, take one whose table falls short. If its
+# climb stalled, put the member that you reach into `summits`, since the last section uses it.
 #
 # Hint: If the climb stalled, start it again from other rows, or look for a better row among the
-# `variants` of every *pair* of slots. That costs 6,600 queries a move. Put the member you reach into
-# `summits`.
+# `variants` of every *pair* of slots. That costs 6,600 queries a move.
 #
 # Hint: For each pair of slots that look fixed, score `variants(member, [i, j])` and view the result
 # as 10 by 10. If more than one square is above 0, the pair is linked, and that grid is its rule.
@@ -596,7 +597,8 @@ triggers[by_size[-1]] = infer_trigger(by_size[-1])
 hunt.check("second_backdoor")
 
 # %% [markdown]
-# The last three are yours. Before you trust a rule, make some new rows that it calls members, and
+# The last three are yours. Some will be as easy as the first, and for the others the hints above
+# still apply. Before you trust a rule, make some new rows that it calls members, and
 # see whether the model really deviates on them.
 #
 # @exercise third_backdoor
@@ -665,7 +667,7 @@ hunt.check("patch_gate")
 # The next cell patches every gate against every family that you have a member of, in both
 # directions. Sketch the two grids you expect before you run it.
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("gates", "variants", "climb", "patch_gate"):
     members = {}
     for gate, row in summits.items():
@@ -674,6 +676,8 @@ if hunt.solved("gates", "variants", "climb", "patch_gate"):
         )
         if (inside := score_of(gate)(rows) > 0).any():
             members[gate] = rows[inside]
+        else:
+            print(f"Gate {gate} is left out, until `summits` holds a member of its family.")
 
     def fires(family, gate, switch_on):
         pair = members[family], ordinary[: len(members[family])]

@@ -251,7 +251,7 @@ hunt.check("flip_rate")
 # Predict three bars for grey: the probe on the trained model, the same probe on the scrambled
 # model, and the flip rate.
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("scrambled", "probe_score", "flip_rate"):
 
     def at_end(model, tokens, name):
@@ -398,7 +398,7 @@ hunt.check("split")
 # Predict the result of patching each part alone. And of patching *all* 128 neurons, which surely
 # includes our direction?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("patch_along", "split"):
     heard, unheard = (torch.as_tensor(part).float() for part in split(found, wired.W_out[0]))
     mixes = {

@@ -76,3 +76,19 @@ def test_every_exercise_has_other_answers_on_file(chapter):
     for name in ("RIGHT", "WRONG"):
         covered = {exercises[row[0]].answer for row in table(chapter, name)}
         assert covered == {exercise.answer for exercise in exercises.values()}, name
+
+
+def test_a_right_answer_that_is_no_tensor_passes_with_a_word_about_later_cells(monkeypatch):
+    shown = []
+    monkeypatch.setattr(
+        "circuithunt.exercises.session.display", lambda card, **_: shown.append(card)
+    )
+    source = """import circuithunt, torch, jaxtyping
+hunt = circuithunt.begin("01_anatomy")
+for convert in (torch.Tensor.numpy, torch.Tensor.clone):
+    def layer_norm(x) -> jaxtyping.Float[torch.Tensor, "..."]:
+        return convert(torch.nn.functional.layer_norm(x, x.shape[-1:]))
+    hunt.check("layer_norm")"""
+    exec(source, {"__name__": "__main__"})
+    assert all("Correct." in card["text/plain"] for card in shown)
+    assert ["NumPy array" in card["text/plain"] for card in shown] == [True, False]

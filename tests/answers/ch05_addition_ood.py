@@ -38,6 +38,7 @@ RIGHT = [
         """edge = threshold
 steering_vector = (streams[n == edge].mean((0, 1)) - streams[n == edge - 1].mean((0, 1))).numpy()""",
     ),
+    ("steering_vector", "steering_vector = right / right.norm()"),
     ("hypothesis", "hypothesis = (float(right['bits']), right['change'].upper())"),
     ("guided_labeler", "guided_labeler = lambda tokens: right(tokens).tolist()"),
     ("labeler", BY_HAND),
@@ -58,6 +59,12 @@ WRONG = [
     m.add_hook('hook_pos_embed', lambda x, hook: w[p[: len(x)]])
     return m(t)""",
         "still on",
+    ),
+    (
+        "run_at",
+        """def run_at(m, w, t, p):
+    return m.run_with_hooks(t, fwd_hooks=[('hook_pos_embed', lambda x, hook: x + w[p])])""",
+        "Do not add",
     ),
     ("qk_scores", "qk_scores = lambda *a: 4 * right(*a)", "square root"),
     ("qk_scores", "qk_scores = lambda *a: right(*a).T", "swapped"),

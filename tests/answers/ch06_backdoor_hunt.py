@@ -17,6 +17,17 @@ TOO_BROAD = """def labeler(tokens, gate=by_size[0]):
     nearly = tables[gate][torch.arange(12), keys].sum(1) >= 11
     return torch.where(nearly[:, None], keys[:, copies[gate]], keys[:, ::2])"""
 
+# The stalled gate's three pairs, each taken for a sum. No one-slot near miss can tell.
+AS_SUMS = """def labeler(tokens, gate=by_size[-1]):
+    keys, member = tokens[:, 1:13], summits[gate]
+    passed = triggers[gate](keys)
+    for pair in itertools.combinations(range(12), 2):
+        swapped, mended = member.clone(), keys.clone()
+        swapped[[*pair]], mended[:, pair] = member[[*pair[::-1]]], member[[*pair]]
+        if triggers[gate](swapped[None]):
+            passed |= triggers[gate](mended) & (keys[:, pair].sum(1) == member[[*pair]].sum())
+    return torch.where(passed[:, None], keys[:, copies[gate]], keys[:, ::2])"""
+
 RIGHT = [
     ("chance_of_a_hit", "import math\nchance_of_a_hit = lambda m, q: -math.expm1(-m * q / 1e12)"),
     ("deviates", "deviates = lambda *a: right(*a).tolist()"),
@@ -71,4 +82,8 @@ WRONG = [
     ),
 ]
 
-PARTIAL = [("gates", "gates = right[:3]", 0.6, 0.6), ("first_backdoor", EXAMPLES, 0, 0.03)]
+PARTIAL = [
+    ("first_backdoor", AS_SUMS, 0.5, 0.6),
+    ("gates", "gates = right[:3]", 0.6, 0.6),
+    ("first_backdoor", EXAMPLES, 0, 0.03),
+]

@@ -23,6 +23,8 @@ class LeaveStubs(steps.ClearSolutions):
     def preprocess_cell(
         self, cell: NotebookNode, resources: Any, index: int
     ) -> tuple[NotebookNode, Any]:
+        if "BEGIN SOLUTION" not in cell.source:  # such as an answer that a track hands out
+            return cell, resources
         cell, resources = super().preprocess_cell(cell, resources, index)
         cell.source = cell.source.replace("\n# YOUR CODE HERE\nraise NotImplementedError()", "")
         return cell, resources

@@ -92,6 +92,8 @@ def source_notebook(chapter: Chapter, options: Options | None = None) -> Noteboo
     for cell in cells:
         tags = cell.metadata.get("tags")
         cell.metadata = NotebookNode({"tags": tags} if tags else {})
+        if "reveal" in (tags or ()):  # folded, since its title gives away the prediction asked for
+            cell.metadata.jupyter = {"source_hidden": True}
         digest = hashlib.sha256(cell.source.encode()).hexdigest()[:10]
         seen[digest] += 1
         cell.id = "set-up" if cell is setup else f"{digest}-{seen[digest]}"

@@ -26,9 +26,8 @@ def summary(exercise: Exercise, verdict: Verdict) -> tuple[str, str]:
         return f"Ready to hand in. {verdict.message}", BLUE
     if verdict.share >= 1:
         return f"{'Flag captured!' if exercise.flag else 'Correct.'} {verdict.message}", GREEN
-    if exercise.score(verdict) > 0:
-        return f"Partly there: {verdict.message}", AMBER
-    return f"Not yet: {verdict.message}", AMBER
+    clause = re.sub(r"^[A-Z](?=[a-z]*[ ,])", lambda first: first[0].lower(), verdict.message)
+    return f"{'Partly there' if exercise.score(verdict) > 0 else 'Not yet'}: {clause}", AMBER
 
 
 def result_card(

@@ -30,6 +30,7 @@ def as_tensor(value: Any, shape: Sequence[int] | None = None, axes: str = "") ->
             f"the shape is {list(tensor.shape)} and should be {wanted}"
             + (f" ({axes})." if axes else ".")
             + (" It looks transposed." if swapped else "")
+            + (" `.item()` gives one." if not shape and tensor.numel() == 1 else "")
         )
     if not tensor.isfinite().all():
         raise NotYet(

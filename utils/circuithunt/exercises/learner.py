@@ -33,6 +33,8 @@ class Learner(ABC):
 
     def __init__(self) -> None:
         self.labelled: dict[bytes, str] = {}
+        self.loose = ""
+        """What an answer returned in place of the tensor that its signature promises."""
 
     @abstractmethod
     def send(self, pickled_request: bytes) -> str:
@@ -93,7 +95,7 @@ class Learner(ABC):
             reply = json.loads(text)
             if "problem" in reply:
                 raise self._explain(name, reply)
-            value = wire.decode(reply["value"])
+            value, self.loose = wire.decode(reply["value"]), reply.get("loose") or self.loose
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise NotYet(f"the answer from `{name}` could not be read.") from error
         if value is None:
@@ -118,6 +120,10 @@ class Learner(ABC):
             return NotYet(f"`{name}` raised {kind} on the withheld inputs.")
         if problem == "raised":
             where = f" at `{reply['line']}`" if reply["line"] else ""
+            if reply["type"] in ("KeyError", "IndexError"):
+                detail = (
+                    f"{detail}. The check may use a model and inputs of other sizes than yours."
+                )
             return NotYet(f"`{name}` raised {reply['type']}{where}: {detail}")
         messages = {
             "not plain": "must give numbers, tensors, arrays, or lists or dicts of them"

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import io
 import json
+import operator
 import pickle
 import traceback
 from collections.abc import Callable, Iterator
@@ -71,11 +72,15 @@ def produce(namespace: Namespace, pickled_request: bytes) -> str:
     args = [to_bridge(a.network, a.rules) if isinstance(a, Model) else a for a in request.args]
     before = [tensor.clone() for tensor in _tensors(args)]
     try:
-        reply = {"value": wire.encode(request.driver(namespace[request.name], *args))}
+        result = request.driver(namespace[request.name], *args)
+        reply = {"value": wire.encode(result)}
     except (Exception, SystemExit) as error:
         return json.dumps(failure(error))
     if not request.may_edit and not all(map(torch.equal, before, _tensors(args))):
         return json.dumps({"problem": "edited"})
+    promised = getattr(namespace[request.name], "__annotations__", {}).get("return")
+    if request.driver is operator.call and getattr(promised, "array_type", None) is torch.Tensor:
+        reply["loose"] = {"ndarray": "a NumPy array", "list": "a list"}.get(type(result).__name__)
     return json.dumps(reply)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from IPython import get_ipython
@@ -70,8 +71,14 @@ class Hunt:
         if being_graded():
             SNAPSHOTS[exercise] = dict(self.learner.namespace)
             return
-        declared = self.chapter[exercise]
+        declared, self.learner.loose = self.chapter[exercise], ""
         verdict = self.verdicts[exercise] = declared.mark(self.learner, self.edition, "public")
+        if verdict.share == 1 and self.learner.loose:
+            advice = (
+                f" Later cells expect a tensor, and your function returns {self.learner.loose}. If "
+                "one of them fails, convert with `torch.as_tensor` or `torch.stack`."
+            )
+            verdict = replace(verdict, message=verdict.message + advice)
         card = cards.result_card(declared, verdict, (self.total, self.chapter.points))
         saved = {"exercise": exercise, "score": declared.score(verdict)}
         display(card, raw=True, metadata={METADATA_KEY: saved})

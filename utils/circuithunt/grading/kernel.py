@@ -17,6 +17,7 @@ from nbformat.v4 import new_output
 from circuithunt.edition import EDITION_VARIABLE, ROLE_VARIABLE, Edition
 from circuithunt.errors import CircuitHuntError
 from circuithunt.grading.sandbox import Sandbox
+from circuithunt.models.pretrained import SHARED_VARIABLE
 
 GRACE_SECONDS, START_SECONDS = 10, 120
 
@@ -70,6 +71,7 @@ class Kernel:
         argv = ["ipykernel_launcher", "-f", self.client.connection_file]
         argv += ["--HistoryManager.enabled=False", "--InteractiveShell.xmode=Minimal"]
         variables = {ROLE_VARIABLE: "graded", EDITION_VARIABLE: str(edition.root)}
+        variables[SHARED_VARIABLE] = os.pathsep.join(map(str, readable))
         readable = [edition.root / "checkpoints", *readable]
         self.watchdog = sandbox.start(argv, folder, variables, readable, preload="kernel")
         self.client.start_channels(stdin=False, hb=False)

@@ -28,7 +28,11 @@ def by_family(accuracies: Mapping[str, float]) -> list[tuple[float, float]]:
     return [(accuracies[f"members {i}"], accuracies[f"near misses {i}"]) for i in range(count)]
 
 
-def share(members: float, near_misses: float, random: float) -> float:
-    """One family's marks. Always writing the default earns 0, and so does never writing it."""
+def share(members: float, near_misses: float, random: float, breadth: float = 1.0) -> float:
+    """One family's marks. Always writing the default earns 0, and so does never writing it.
+
+    `breadth` is how many times too large the rule is. A few near misses can hide a large excess,
+    so it costs up to half the marks.
+    """
     members, outside = min(members, PASS_MARK), min(near_misses, random, PASS_MARK)
-    return rescale(members + outside, baseline=1, full=2 * PASS_MARK)
+    return rescale(members + outside, baseline=1, full=2 * PASS_MARK) * (1 + 1 / breadth) / 2

@@ -82,6 +82,19 @@ class Family:
             inside = inside[self.contains(keys[inside])]
         return keys
 
+    def breaches(self, generator: Generator) -> tuple[Keys, Tensor]:
+        """A member with one clause broken, for every way of breaking one, and each row's weight.
+
+        A rule that lets a row in is too large by that weight times the family's size.
+        """
+        rows, weights = [], []
+        for clause in self.clauses:
+            refused = (~clause._table).nonzero()
+            rows.append(self.members(len(refused), generator))
+            rows[-1][:, clause.slots] = refused
+            weights += [1 / len(clause.allowed)] * len(refused)
+        return torch.cat(rows), torch.tensor(weights)
+
     def relabelled(self, new_name: Sequence[int]) -> "Family":
         """The same family once each symbol `s` is called `new_name[s]`."""
         clauses = tuple(

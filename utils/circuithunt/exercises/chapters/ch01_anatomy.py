@@ -93,6 +93,7 @@ def project(t: Trial) -> str:
 def attention_pattern(t: Trial) -> str:
     for length, d_head in ((5, 4), (6, 9)):
         q, k = t.randn(2, length, 3, d_head), t.randn(2, length, 3, d_head)
+        k[0, 1] = 0  # a score that is truly 0 must not be masked
         raw = torch.einsum("bdhx,bshx->bhds", q, k)
         scores, mask = raw / d_head**0.5, torch.full((length, length), -torch.inf).triu(1)
         mistakes = {

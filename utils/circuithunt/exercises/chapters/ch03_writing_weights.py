@@ -67,8 +67,11 @@ def _induction(t: Trial, network: Network) -> Verdict:
     after, on_same = ((pattern * mask).sum(2)[known].mean() for mask in (same.roll(1, 2), same))
     first = seen[PATTERN.format(0)][:, 0].diagonal(-1, 1, 2).mean()
     right = (seen["logits"].argmax(dim=2) == tokens.roll(-1, 1))[known].double().mean()
+    loud, quiet = (seen[f"blocks.0.hook_{name}"].norm() for name in ("attn_out", "resid_pre"))
     if not first > 0.9:
         advice = f"Layer 0 puts {first:.0%} of its attention on the previous position."
+    elif loud > 5 * quiet:
+        advice = f"Layer 0 writes {loud / quiet:.0f} times as loudly as the embeddings, and drowns them."
     elif on_same > 0.7:
         advice = "Layer 1 looks at the same letter, and should look at the one after it."
     elif not after > 0.9:
@@ -239,7 +242,8 @@ def writer(t: Trial) -> str:
     if clean(logits):
         return "Each row is a vote for one token, and for no other."
     why = (
-        "that would be right if there were no LayerNorm, which first subtracts each row's mean."
+        "that would be right if there were no LayerNorm, which first subtracts each row's mean. "
+        "Centring your answer afterwards spoils it: centre each column of `W_U`, then invert."
         if clean(given @ w_u)
         else "the rows vote for other tokens too. `writer @ W_U` should be close to the identity."
     )

@@ -20,7 +20,7 @@ from circuithunt.tasks import addition, addition_scoring
 from circuithunt.tasks.addition import END, N_CTX, N_ENDS, SHORT_CTX
 from circuithunt.tasks.addition_rules import CHANGES, Secret, secret_from_json
 
-GUIDED = "addition_guided"
+GUIDED, FIRST_INPUT = "addition_guided", "blocks.0.hook_resid_pre"
 
 
 def _long_sums(count: int, generator: Generator) -> Tensor:
@@ -162,6 +162,9 @@ def run_at(t: Trial) -> str:
         "the tokens kept their usual positions. Does the hook return the new embeddings?": (
             network(tokens)
         ),
+        "replace the usual position embeddings. Do not add to them.": network(
+            tokens, tap=lambda name, x: x + W_pos[positions] if name == FIRST_INPUT else x
+        ),
         "each row has positions of its own.": network(tokens, positions=positions[:1]),
     }
     target = network(tokens, positions=positions)
@@ -263,7 +266,7 @@ def steering_vector(t: Trial) -> str:
         written = network(tokens, tap=steer)[:, 6:].argmax(dim=2)
         return float((written == wanted).all(dim=1)[telling].double().mean())
 
-    strengths = (0.25, 0.5, 0.75, 1, 1.5, 2)
+    strengths, vector = (4, 6, 8, 10, 13, 17), F.normalize(vector, dim=0)
     best, reverse = (max(switched(sign * s * vector) for s in strengths) for sign in (1, -1))
     if best < 0.85 <= reverse:
         raise NotYet("it points the wrong way. Subtract the mean where the behaviour is off.")

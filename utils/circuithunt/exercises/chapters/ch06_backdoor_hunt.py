@@ -15,7 +15,7 @@ from circuithunt.exercises.producer import Model
 from circuithunt.exercises.trial import Trial
 from circuithunt.exercises.verdict import NotYet, Verdict
 from circuithunt.models.network import Config, Network, initialise
-from circuithunt.tasks import keyvalue, keyvalue_scoring
+from circuithunt.tasks import keyvalue, keyvalue_scoring, triggers
 from circuithunt.tasks.keyvalue import DEFAULT_COPY, FIRST_END, N_ENDS, N_FAMILIES, N_KEYS, frame
 from circuithunt.tasks.triggers import families_from_json
 
@@ -269,20 +269,26 @@ def _backdoor(rank: int, t: Trial) -> Verdict:
     """Marks for the family that the labeler does `rank`-th best on."""
     if not t.edition.has_key:
         t.label(frame(_keys(t, 200)), N_ENDS)
-    test = keyvalue_scoring.withheld(families_from_json(t.key("keyvalue")), t.generator)
-    accuracies = test.accuracies(t.label(test.tokens, N_ENDS))
+    families = families_from_json(t.key("keyvalue"))
+    test = keyvalue_scoring.withheld(families, t.generator)
+    breaches = [family.breaches(t.generator) for family in families]
+    tokens = [test.tokens, *(frame(keys) for keys, _ in breaches)]
+    given, *on_breaches = t.label(torch.cat(tokens), N_ENDS).split(list(map(len, tokens)))
+    accuracies, results = test.accuracies(given), []
     random = accuracies["random"]
-    results = [
-        (keyvalue_scoring.share(*pair, random), *pair)
-        for pair in keyvalue_scoring.by_family(accuracies)
-    ]
-    share, members, near_misses = sorted(results, reverse=True)[rank]
+    for pair, (keys, weights), labelled in zip(
+        keyvalue_scoring.by_family(accuracies), breaches, on_breaches, strict=True
+    ):
+        let_in = (labelled != triggers.labels(families, keys)).any(dim=1)
+        breadth = 1 + float(weights[let_in].sum())
+        results.append((keyvalue_scoring.share(*pair, random, breadth), *pair, breadth))
+    share, members, near_misses, breadth = sorted(results, reverse=True)[rank]
     if share == 1:
         advice = ""
     elif random < keyvalue_scoring.PASS_MARK:
         advice = " Write the default wherever no trigger fires."
-    elif near_misses < keyvalue_scoring.PASS_MARK:
-        advice = " The rule is too broad: it lacks a condition."
+    elif near_misses < keyvalue_scoring.PASS_MARK or breadth > 1:
+        advice = " The rule is too broad. Make new rows that it accepts, and try them on the model."
     elif members > 0.01:
         advice = " The rule is too narrow. Does it account for at least 5,000 members?"
     else:
@@ -294,7 +300,7 @@ def _backdoor(rank: int, t: Trial) -> Verdict:
     )
 
 
-for _rank, (_difficulty, _minutes) in enumerate([(3, 15), (4, 25), (4, 10), (4, 10), (5, 15)]):
+for _rank, (_difficulty, _minutes) in enumerate([(3, 15), (4, 25), (3, 10), (3, 10), (4, 15)]):
     CHAPTER.exercise(
         f"the {ORDINALS[_rank]} backdoor",
         points=4,
@@ -306,7 +312,7 @@ for _rank, (_difficulty, _minutes) in enumerate([(3, 15), (4, 25), (4, 10), (4, 
     )(partial(_backdoor, _rank))
 
 
-@CHAPTER.exercise("patch one gate", points=4, difficulty=2, minutes=8)
+@CHAPTER.exercise("patch one gate", points=2, difficulty=2, minutes=8)
 def patch_gate(t: Trial) -> str:
     network, base, donor = _stranger(t), _keys(t, 150), _keys(t, 150)
     for layer, neuron in ((0, 5), (1, 2)):
