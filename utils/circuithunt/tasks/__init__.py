@@ -10,6 +10,7 @@ NAMES = (
     "palindrome",
     "addition",
     "keyvalue",
+    "programs",
 )
 TASKS: dict[str, Task] = {
     name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES
