@@ -11,6 +11,7 @@ NAMES = (
     "addition",
     "keyvalue",
     "programs",
+    "audit",
 )
 TASKS: dict[str, Task] = {
     name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES
