@@ -16,6 +16,8 @@ NAMES = (
     "keyvalue",
     "balance",
     "helpdesk",
+    "programs",
+    "audit",
 )
 TASKS: dict[str, Task] = {
     name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES
