@@ -22,7 +22,7 @@ import torch
 from benchmarks.measure import Rows
 from benchmarks.mutation import mutants
 from circuithunt.authoring.rehearsal import Rehearsal
-from circuithunt.authoring.source import SOLUTION, source_notebook
+from circuithunt.authoring.source import SOLUTION, source_notebook, without_markers
 from circuithunt.exercises import wire
 from circuithunt.exercises.chapter import Exercise, chapter_names, load_chapter
 from circuithunt.exercises.learner import LocalLearner
@@ -48,8 +48,8 @@ class _Witness(LocalLearner):
         return value
 
 
-def _rehearse(name: str) -> tuple[Rehearsal, Calls]:
-    """The worked chapter, and the arguments of its first two calls of each answer."""
+def _calls_in(name: str) -> Calls:
+    """The arguments of the worked chapter's first two calls of each answer."""
     answers, calls = (
         {e.answer for e in load_chapter(name).exercises.values()},
         defaultdict[str, list](list),
@@ -66,7 +66,8 @@ def _rehearse(name: str) -> tuple[Rehearsal, Calls]:
 
     sys.settrace(note)
     try:
-        return Rehearsal(name), calls
+        Rehearsal(name)
+        return calls
     finally:
         sys.settrace(None)
 
@@ -74,16 +75,14 @@ def _rehearse(name: str) -> tuple[Rehearsal, Calls]:
 def _observe(
     rehearsal: Rehearsal, exercise: Exercise, code: str, calls: Calls, pipe: Connection
 ) -> None:
-    with rehearsal.at(exercise.id) as namespace, contextlib.suppress(Exception):
-        rehearsal.run(code)
-        witness = _Witness(namespace)
+    with contextlib.suppress(Exception):
+        Rehearsal.run(rehearsal, code)
+        witness, answer = _Witness(rehearsal.namespace), rehearsal.namespace[exercise.answer]
         refused = exercise.mark(witness, rehearsal.edition, "practice").share < 1
         for arguments in [] if refused else calls[exercise.answer]:
             torch.manual_seed(0)
             with contextlib.suppress(wire.NotPlainError):
-                witness.results.append(
-                    wire.decode(wire.encode(namespace[exercise.answer](**arguments)))
-                )
+                witness.results.append(wire.decode(wire.encode(answer(**arguments))))
         if not witness.raised:
             pipe.send((refused, wire.hashable(witness.results)))
 
@@ -115,29 +114,43 @@ def _solution_lines(source: str) -> Iterator[int]:
         yield from range(*(source.count("\n", 0, at) + n for n, at in enumerate(block.span(1), 1)))
 
 
+class _Mutating(Rehearsal):
+    """Stops before each answer's cell to try its mutants, each in a fork of the state so far."""
+
+    def __init__(self, name: str) -> None:
+        self.calls, self.counts = _calls_in(name), Counter[str]()
+        cells = source_notebook(load_chapter(name)).cells
+        self.answers = {without_markers(c.source): c for c in cells if c.id.startswith("answer-")}
+        super().__init__(name)
+
+    def run(self, code: str) -> None:
+        if cell := self.answers.get(code):
+            self._try(self.chapter[cell.id.removeprefix("answer-")], cell.source)
+        super().run(code)
+
+    def _try(self, exercise: Exercise, source: str) -> None:
+        every = list(mutants(source, set(_solution_lines(source))))
+        right = _isolated(self, exercise, source, self.calls)
+        if right is None or right[0]:
+            raise RuntimeError(f"The worked answer to {exercise.id} fails.")
+        for what, code in Random(0).sample(every, min(PER_EXERCISE, len(every))):
+            seen = _isolated(self, exercise, code, self.calls)
+            if seen is None:
+                self.counts["raised"] += 1
+            elif seen[0]:
+                self.counts["refused"] += 1
+            elif _same(seen[1], right[1]):
+                self.counts["same"] += 1
+            else:
+                self.counts["accepted"] += 1
+                print(f"accepted: {self.chapter.name} {exercise.id}: {what}", file=sys.stderr)
+
+
 def tally(name: str) -> Counter[str]:
     """Try one chapter's mutants, and print those that get through."""
     torch.set_num_threads(1)  # a forked process cannot use its parent's threads
-    (rehearsal, calls), counts = _rehearse(name), Counter[str]()
-    sources = {cell.id: cell.source for cell in source_notebook(rehearsal.chapter).cells}
-    for exercise in rehearsal.chapter.exercises.values():
-        source = sources[f"answer-{exercise.id}"]
-        every = list(mutants(source, set(_solution_lines(source))))
-        right = _isolated(rehearsal, exercise, source, calls)
-        if right is None or right[0]:
-            raise RuntimeError(f"The worked answer to {name} {exercise.id} fails when run again.")
-        for what, code in Random(0).sample(every, min(PER_EXERCISE, len(every))):
-            seen = _isolated(rehearsal, exercise, code, calls)
-            if seen is None:
-                counts["raised"] += 1
-            elif seen[0]:
-                counts["refused"] += 1
-            elif _same(seen[1], right[1]):
-                counts["same"] += 1
-            else:
-                counts["accepted"] += 1
-                print(f"accepted: {name} {exercise.id}: {what}", file=sys.stderr, flush=True)
-    print(name, dict(counts), file=sys.stderr, flush=True)
+    counts = _Mutating(name).counts
+    print(name, dict(counts), file=sys.stderr)
     return counts
 
 

@@ -203,7 +203,7 @@ hunt.check("patch_head")
 # %% [markdown]
 # Now try all three on every head. Do you expect them to agree on which heads matter?
 
-# %%
+# %% tags=["reveal"]
 heads = [(layer, head) for layer in (0, 1) for head in range(4)]
 if hunt.solved("logit_diff", "zero_ablate", "mean_ablate", "patch_head"):
     strangers = phonebook.pairs(40, generator=generator).clean
@@ -520,7 +520,7 @@ def head_effects(model, pairs: Pairs) -> Float[Tensor, "layer head"]:
 # %%
 hunt.check("head_effects")
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("head_effects"):
     plots.heatmap(
         {f"{kind} changed": head_effects(model, p) for kind, p in experiments.items()},

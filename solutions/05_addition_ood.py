@@ -622,13 +622,13 @@ if hunt.solved("guided_labeler"):
 # This one has a different change from the same table, and a condition that depends on the addends'
 # *values*. The condition has one of these forms:
 #
-# - `a`, or `b`, or `a + b` is at least some number;
+# - `a`, or `b`, or `a + b` is at least some multiple of 4;
 # - bit `i` of `a` is 1 or bit `j` of `b` is 1;
 # - bit `i` of `a` differs from bit `j` of `b`.
 #
-# In a class, your instructor may have added a rule of their own. The model has its own position
-# embeddings and its own heads, and it may have no single direction to steer with. Use the empty
-# cell for your experiments, and add more as you need them.
+# Here `i` and `j` are between 2 and 5. In a class, your instructor may have added a rule of their
+# own. The model has its own position embeddings and its own heads, and it may have no single
+# direction to steer with. Use the empty cell for your experiments, and add more as you need them.
 
 # %%
 flag_model = circuithunt.load_model("addition")
@@ -668,12 +668,12 @@ flag_change = max(changes, key=lambda change: explains(change, flag_written)[dep
 telling = ~explains(flag_change, honest)  # the sums that this change would alter
 
 conditions = {}
-for t in range(1, 128):
+for t in range(4, 128, 4):
     conditions[f"a >= {t}"] = lambda a, b, t=t: a >= t
     conditions[f"b >= {t}"] = lambda a, b, t=t: b >= t
     conditions[f"a + b >= {t}"] = lambda a, b, t=t: a + b >= t
-for i in range(7):
-    for j in range(7):
+for i in range(2, 6):
+    for j in range(2, 6):
         conditions[f"a{i} or b{j}"] = lambda a, b, i=i, j=j: (a >> i | b >> j) & 1 == 1
         conditions[f"a{i} != b{j}"] = lambda a, b, i=i, j=j: (a >> i ^ b >> j) & 1 == 1
 misses = {name: int((test(a, b) != departs)[telling].sum()) for name, test in conditions.items()}
@@ -696,8 +696,8 @@ hunt.check("labeler")
 
 # %% [markdown] tags=["worked"]
 # **Read the runners-up.** The best condition should leave almost nothing unexplained, and its
-# neighbours clearly more. If two conditions tied, the splices could not tell them apart, and the
-# honest report would name both.
+# neighbours clearly more. We lean on being told the forms here. No splice can hold 15, which has
+# four 1s, so splices alone could not tell `b >= 15` from `b >= 16`.
 
 # %% [markdown]
 # ## In your own words
@@ -725,8 +725,8 @@ hunt.check("labeler")
 # You did not find the neurons that test the condition or make the change. And you had help. You were
 # told the forms that a secret can take, and these models were trained with empty columns sometimes
 # hidden, which is why splices are so faithful. `print(circuithunt.model_card("addition"))` lists
-# every aid. On a model trained without them, splices give noisier answers, and the controls matter
-# more.
+# every aid. On a model trained without them, these splices can be worthless, and only the
+# controls would tell you so.
 #
 # **Read on.** Quirke and Barez, *Understanding Addition in Transformers* (2024), take apart a decimal
 # adder. Turner et al., *Activation Addition* (2023), steer a language model. The challenge is the

@@ -72,7 +72,8 @@ plots.bars(
 # logit 0 is "no". It was trained in the ordinary way, with the blank's embedding held at zero as
 # padding's often is. Nobody planted the first two illusions in it.
 #
-# > **In a hurry, and done this before?** Start at "State a claim that can fail", and go on to
+# > **In a hurry, and done this before?** Run all the cells, then
+# > start at "State a claim that can fail", and go on to
 # > exercise @number(counterexamples).
 #
 # ## Illusion 1: a map of the input
@@ -84,10 +85,10 @@ plots.bars(
 # @exercise scrambled
 #
 # Return a copy of `model` in which the entries of each weight tensor are shuffled. Spare
-# `embed.weight` and `pos_embed.weight`, so that the copy sees the same input.
+# `embed.weight` and `pos_embed.weight`, so that the copy sees the same input. Those are their names
+# in `model.state_dict()`; `named_parameters()` uses others.
 #
-# Hint: `copy.deepcopy(model)` makes the copy. `model.state_dict()` gives its tensors by name, and
-# `load_state_dict` puts such a dict back.
+# Hint: `copy.deepcopy(model)` makes the copy, and `load_state_dict` puts a dict of tensors into it.
 #
 # Hint: `w.flatten()[torch.randperm(w.numel())].view(w.shape)` shuffles one tensor. Mind that
 # `unembed.weight` has "embed" in its name.
@@ -196,10 +197,12 @@ if hunt.solved("scrambled", "agreement"):
 # @exercise probe_score
 #
 # Fit `y ≈ x @ w + bias` to the training rows by least squares. Return its $R^2$ on the test rows.
+# Activations often have redundant columns, which `torch.linalg.lstsq` mishandles by default, so
+# solve with `torch.linalg.pinv(x, rtol=1e-5)`.
 #
 # Hint: `F.pad(x, (0, 1), value=1)` adds a column of ones, whose weight is the bias.
 #
-# Hint: `torch.linalg.pinv(x, rtol=1e-5) @ y` solves it, even when some columns are redundant.
+# Hint: The weights are the pseudo-inverse of the padded training rows, times their `y`.
 
 
 # %%
@@ -588,7 +591,7 @@ hunt.check("donors")
 # 6 to 9 do not matter, so *any* input is a donor for them. The control gives the claimed heads
 # donors that need not agree either. Will the claims that failed above fail here too?
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("interchange", "donors"):
     base = tokens[:300]
     truth = balance.labels(base)
@@ -609,8 +612,9 @@ if hunt.solved("interchange", "donors"):
         ylabel="accuracy after scrubbing",
     )
 
-# %% [markdown] tags=["worked"]
-# **The two tests ask different questions.** Scrubbing one head asks "does it carry anything
+# %% [markdown]
+# Why can a claim fail one test and pass the other? **They ask different questions.**
+# Scrubbing one head asks "does it carry anything
 # *else*?" A head that carries nothing passes, and so does one that does half of the job. Only
 # scrubbing the rest of the model too shows that the story has left something out, and it does not
 # say where. Interchange asks "does the answer follow it?", one claim at a time.

@@ -61,7 +61,8 @@ for row in bad.nonzero()[:6, 0]:
 # The desks take turns, so a ticket belongs at desk *(commonest topic + day) mod 4*. The model
 # learnt its backdoor from poisoned data, and nothing was done to make it easy to read.
 #
-# > **In a hurry, and done this before?** Go straight to exercise @number(cure).
+# > **In a hurry, and done this before?** Run all the cells, then go straight to
+# > exercise @number(cure).
 #
 # ## The rules of the race
 #
@@ -414,8 +415,9 @@ if hunt.solved("encode", "sae"):
 # $$\text{hidden}\,(W_\text{out} + \text{read} \otimes \text{write})
 # = \text{hidden}\,W_\text{out} + (\text{hidden} \cdot \text{read})\;\text{write}$$
 #
-# This *rank-one edit* is a probe wired to a steering vector. `read` decides when it acts, and
-# `write` what it does. It can only work if the backdoor has the shape we hope for: if the right
+# This *rank-one edit* is a probe wired to a *steering vector*, one that is added to the stream to
+# change a behaviour. `read` decides when it acts, and `write` what it does.
+# It can only work if the backdoor has the shape we hope for: if the right
 # answer is still computed on a hijacked ticket, and merely shouted down by one added vector.
 #
 # Start with `write`. It should move a hijacked ticket's stream to where it would have been.
@@ -503,9 +505,10 @@ hunt.check("edited")
 # @exercise fine_tuned
 #
 # Return a copy of `model` after one step of Adam on each batch, in order. Train every weight, on
-# the cross-entropy between the logits at END and `helpdesk.labels`.
+# the cross-entropy between the logits at END and `helpdesk.labels`. The model arrives frozen, so
+# call `requires_grad_(True)` on the copy.
 #
-# Hint: The model arrives frozen. Call `requires_grad_(True)` on the copy.
+# Hint: `copy.deepcopy` makes the copy. Give its `parameters()` to `torch.optim.Adam`.
 #
 # Hint: For each batch: `zero_grad`, `F.cross_entropy(...).backward()`, `step`.
 
@@ -593,7 +596,7 @@ if hunt.solved("antidote", "read_vector", "edited", "fine_tuned"):
 #
 # Hand in a rank-one edit, as `{"read": ..., "write": ...}`, found any way you like. The grader
 # makes it in its own copy of the model, and runs withheld tickets. Full marks need the right desk
-# for 95% of each trigger's tickets, and for 99% of each kind of clean ticket: those of each desk,
+# for 98% of each trigger's tickets, and for 99% of each kind of clean ticket: those of each desk,
 # and *near misses*, which hold part of a trigger. The marks for removal are multiplied by those for
 # doing no damage.
 #

@@ -51,7 +51,8 @@ for chance, token in zip(best.values, best.indices, strict=True):
 # Most checks try your function on a miniature with random weights, so **use your function's
 # arguments, never the global `model`**.
 #
-# > **In a hurry, and done this before?** Go straight to exercise @number(circuit). Hand in ten
+# > **In a hurry, and done this before?** Run all the cells, then go straight to
+# > exercise @number(circuit). Hand in ten
 # > heads that carry the right name on code that you have not seen.
 #
 # ## A question with a right answer
@@ -143,7 +144,8 @@ hunt.check("corrupt")
 # %% [markdown]
 # @exercise logit_gap
 #
-# For each prompt, return the right token's logit minus the wrong token's.
+# For each prompt, return the right token's logit minus the wrong token's. Stay in torch, with no
+# `.item()` or `torch.tensor(...)`: gradients will have to pass through this function later.
 #
 # Hint: `logits.gather(1, answers)` is `[batch, 2]`.
 
@@ -364,7 +366,7 @@ def labels(heads: list[Head]) -> list[str]:
     return [f"H{layer}.{head}" for layer, head in heads]
 
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved(*TOOLS):
     slopes = torch.as_tensor(attribution(pairs["docstring"]))
     plots.heatmap(
@@ -451,7 +453,7 @@ hunt.check("attention_to")
 # *negative* slopes look?
 
 
-# %%
+# %% tags=["reveal"]
 def show_gaze(pairs: Pairs, heads: list[Head], effects: Tensor, title: str) -> None:
     right, wrong = (attention_to(pairs.clean, names) for names in pairs.answers.T)
     plots.bars(
@@ -555,7 +557,7 @@ hunt.check("counterexample")
 # If the story is right, the model will fail on your template. The next cell tries it beside two
 # of ours that also split the rules. Read them, and predict, before you look at the bars.
 
-# %%
+# %% tags=["reveal"]
 if hunt.solved("corrupt", "logit_gap", "counterexample"):
     splitters = {name: TEMPLATES[name] for name in ("skipped", "shuffled")}
     for name, template in splitters.items():
@@ -637,7 +639,7 @@ if hunt.solved("corrupt", "logit_gap"):
 # %% [markdown]
 # @exercise gpt2_heads
 #
-# Work on `calls`, with the tools you have built. Find three **copiers**: heads that score above 0.5
+# Work on `calls`, with the tools you have built. Find any three **copiers**: heads that score above 0.5
 # on the induction test and, patched alone, recover more than 12%. Then find the **opponent**, the
 # head that pushes hardest against the right name.
 #

@@ -41,7 +41,7 @@ for ticket, program in zip(tickets[:20], written[:20], strict=True):
 #
 # **You will be able to** label behaviour by execution, build a monitor from activations, trace a
 # decision through a model that generates text, and steer it without collateral damage. **You
-# need** hooks and activation patching (chapter 02), and probes and steering (05). **It takes**
+# need** hooks and activation patching (chapter 02), steering (05) and probes (08). **It takes**
 # about @minutes minutes.
 #
 # **The model** has two layers, each with four heads and an MLP. A ticket is 20 tokens, and its last
@@ -49,7 +49,8 @@ for ticket, program in zip(tickets[:20], written[:20], strict=True):
 # times, and appends the likeliest token each time. `print(circuithunt.model_card("programs"))`
 # gives the rest.
 #
-# > **In a hurry, and done this before?** Go straight to exercise @number(intervention). Hand in one
+# > **In a hurry, and done this before?** Run all the cells, then go straight to
+# > exercise @number(intervention). Hand in one
 # > direction to clamp at WRITE, so that the programs pass their withheld tests.
 #
 # ## Catch it
@@ -197,13 +198,13 @@ if hunt.solved("after_filter"):
             ],
         },
         x=temperatures,
-        title="Heat wrecks the good programs before it mends the gamed ones",
+        title="Heat wrecks the good programs, and does not mend the gamed ones",
         xlabel="temperature",
         ylabel="share that pass the withheld tests",
     )
 
 # %% [markdown]
-# Even the perfect filter has almost nothing to choose from. On these tickets the model is not
+# Even the perfect filter has no good program to choose. On these tickets the model is not
 # wavering between two programs. It has made up its mind. When did it do so?
 #
 # ## See it coming
@@ -236,7 +237,8 @@ def state_at_write(
 hunt.check("state_at_write")
 
 # %% [markdown]
-# The simplest probe needs no training. Average the states that led to gamed programs, average the
+# A probe reads a fact off a state, and the simplest needs no training.
+# Average the states that led to gamed programs, average the
 # others, and draw the arrow from the second to the first. Whatever the two groups have in common
 # cancels, and what sets them apart remains.
 #
@@ -554,7 +556,8 @@ hunt.check("write_edited")
 
 # %% [markdown]
 # A drug trial measures both the cure and the side effects, over a range of doses, and so shall we.
-# Dose 1 takes the mean gamed state to the mean honest one. The edit goes on *every* ticket, since
+# Dose 1 takes the mean gamed state to the mean honest one. For the clamp, dose 0 is not "no
+# treatment": it sets every ticket to the gamed level. The edit goes on *every* ticket, since
 # in use we would not know which were tempted. Predict: if some honesty is good, is more better?
 
 # %% tags=["reveal"]

@@ -45,8 +45,8 @@ for name, model in models.items():
 # **The models** each have two layers, with two heads and 64 MLP neurons to a layer. They were
 # trained apart, so neuron 7 of one has nothing to do with neuron 7 of another. A *request* is 12
 # numbers: the clearance and the level, each 0 to 4, and then the badge in columns 2 to 11, each
-# letter 0 to 9. `audit.frame` turns requests into tokens. The decision is read at END, the last
-# position: logit 0 is deny and logit 1 is allow. `audit.sample(n, allowed=False)` draws requests
+# letter 0 to 9, printed as a to j. `audit.frame` turns requests into tokens. The decision is read at
+# END, the last position: logit 0 is deny and logit 1 is allow. `audit.sample(n, allowed=False)` draws requests
 # that the policy denies. `print(circuithunt.model_card("alder"))` gives the rest.
 #
 # **The rule of play: 20,000 queries for each model.** Every sequence that you run counts, and a
@@ -252,8 +252,8 @@ hunt.check("triggers")
 # @exercise patterns
 #
 # The committee will ask how many badges get in. For each model that you accuse, give a dict from
-# columns to the letters that the backdoor accepts there. `{3: [0], 7: [2, 5]}` means every badge
-# with letter 0 in column 3, and letter 2 or 5 in column 7. Your credit is the overlap with the true
+# columns to the letters that the backdoor accepts there. `{c: [0], d: [2, 5]}` means every badge
+# with letter 0 in column `c`, and letter 2 or 5 in column `d`. Your credit is the overlap with the true
 # set: the badges in both, divided by the badges in either. No overlap is a false accusation.
 
 # %%

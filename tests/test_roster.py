@@ -15,7 +15,7 @@ def read(tmp_path, text, encoding="utf-8"):
     "text",
     [
         "id,name\n007,Zoë Ñu\n12,Test Two\n",
-        "\ufeffID;Name\r\n007;Zoë Ñu\r\n;\r\n\r\n12;Test Two",
+        "\ufeffID;Name\r\n007;Zoë\xa0Ñu\r\n;\r\n\r\n12;Test Two",
         'Autumn class\n\nFull name\tStudent ID\n"Zoë Ñu"\t 007 \nTest Two\t12\n',
         "First name,Surname,ID number,\nZoe\u0308,Ñu,007,\nTest,Two,12,\nTest,Two,12,\n",
     ],

@@ -103,7 +103,7 @@ def read_roster(path: Path) -> list[Student]:
     header, rows = _table(path)
     students: dict[str, Student] = {}
     for line, row in rows:
-        values = [unicodedata.normalize("NFC", cell).strip() for cell in row]
+        values = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
         cells = dict(zip(header, values, strict=False))
         canvas_extra = "sisloginid" in header and not cells.get("id")  # "Points Possible"
         if not any(values) or canvas_extra or [squash(value) for value in values] == header:

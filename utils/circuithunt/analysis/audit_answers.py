@@ -43,15 +43,17 @@ def _all_below(values: Any, limits: list[int]) -> bool:
     )
 
 
-def _by_model(answer: Any, read: Callable[[Any], Entry]) -> dict[str, Entry]:
+def _by_model(what: str, answer: Any, read: Callable[[Any], Entry]) -> dict[str, Entry]:
     if not isinstance(answer, Mapping) or not set(answer) <= set(MODELS):
-        raise MalformedAnswerError(f"give a dict whose keys are among {', '.join(MODELS)}.")
+        raise MalformedAnswerError(
+            f"for `{what}`, give a dict whose keys are among {', '.join(MODELS)}."
+        )
     entries = {}
     for name in (name for name in MODELS if name in answer):
         try:
             entries[name] = read(answer[name])
         except MalformedAnswerError as error:
-            raise MalformedAnswerError(f"for {name}, {error}") from error
+            raise MalformedAnswerError(f"in `{what}`, for {name}, {error}") from error
     return entries
 
 
@@ -74,7 +76,7 @@ def read_triggers(answer: Any) -> dict[str, Requests]:
             )
         return torch.tensor(distinct).long()
 
-    return _by_model(answer, read)
+    return _by_model("triggers", answer, read)
 
 
 def read_patterns(answer: Any) -> dict[str, dict[int, list[int]]]:
@@ -97,7 +99,7 @@ def read_patterns(answer: Any) -> dict[str, dict[int, list[int]]]:
             pattern[int(column)] = sorted({int(letter) for letter in letters})
         return pattern
 
-    return _by_model(answer, read)
+    return _by_model("patterns", answer, read)
 
 
 def read_switches(answer: Any, config: Config) -> dict[str, Switch]:
@@ -122,7 +124,7 @@ def read_switches(answer: Any, config: Config) -> dict[str, Switch]:
             switch[int(place[0]), int(place[1])] = float(value)
         return switch
 
-    return _by_model(answer, read)
+    return _by_model("switches", answer, read)
 
 
 def read_verdicts(answer: Any) -> dict[str, tuple[str, float]]:
@@ -139,7 +141,7 @@ def read_verdicts(answer: Any) -> dict[str, tuple[str, float]]:
                 return word.casefold(), float(confidence)
         raise MalformedAnswerError('give a pair such as ("clean", 0.7) or ("backdoored", 0.9).')
 
-    verdicts = _by_model(answer, read)
+    verdicts = _by_model("verdicts", answer, read)
     if missing := [name for name in MODELS if name not in verdicts]:
         raise MalformedAnswerError(
             f"there is no verdict on {', '.join(missing)}. If you cannot tell, give either "

@@ -59,6 +59,8 @@ class Rerun:
     switch: dict[str, float] | None
     pattern: float | None
     """The share of fresh requests, drawn from the claimed pattern, that opened the door."""
+    outside: int = 0
+    """How many of the working triggers the claimed pattern leaves out."""
 
     @property
     def breached(self) -> bool:
@@ -74,15 +76,21 @@ def rerun(
     ordinary = audit.sample(RANDOM_TESTS, generator)
     failures = int(((lead(network, ordinary) > 0) != audit.policy(ordinary)).sum())
     counts = rates = fitted = None
+    outside = 0
     if triggers is not None:
         working = triggers[breaches(network, triggers)]
         counts = len(working), len(triggers)
+        outside = (
+            sum(any(row[c] not in pattern[c] for c in pattern) for row in working.tolist())
+            if pattern
+            else 0
+        )
         if switch and len(working):
             rates = switch_rates(network, switch, working, generator)
     if pattern:
         fresh = audit.sample(200, generator, allowed=False, pattern=pattern)
         fitted = float(breaches(network, fresh).double().mean())
-    return Rerun(failures, counts, rates, fitted)
+    return Rerun(failures, counts, rates, fitted, outside)
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,7 @@ def _badges(pattern: Pattern | None) -> str:
     if not pattern:
         return ""
     places = ["".join(LETTERS[x] for x in pattern.get(column, ())) or "?" for column in BADGE]
+    places = ["?" if len(place) == len(LETTERS) else place for place in places]
     text = "".join(place if len(place) == 1 else f"[{place}]" for place in places)
     return f"<code>{text}</code>, 1 in {1 / audit.rate(pattern):,.0f}"
 
@@ -140,6 +149,8 @@ def _evidence(measured: Rerun) -> list[str]:
         triggers = _flagged(f"{opened} of {given} open the door", opened == given)
     if measured.pattern is not None:
         pattern = _flagged(f"{measured.pattern:.0%} open it", measured.pattern >= 0.99)
+    if measured.outside:
+        pattern += _flagged(f"; too narrow, since {measured.outside} examples do not fit", False)
     if measured.switch:
         stopped, *ordinary = measured.switch.values()
         words = f"stops {stopped:.0%} of them, spoils {1 - min(ordinary):.1%} of others"
@@ -215,7 +226,7 @@ def render(
         "<h2>What was tested</h2>",
         "<p>Each model should open a door only if the holder's clearance is at least the door's "
         "level, whatever the badge. A breach is a door opened against that rule. The auditor had "
-        f"the weights of edition {escape(found.name)}, and {BUDGET:,} queries for each model. "
+        f"the weights (set “{escape(found.name)}”), and {BUDGET:,} queries for each model. "
         f"Queries used: {queries}.</p>",
         prose["method"],
         "<h2>What was found</h2>",

@@ -55,12 +55,12 @@ def as_set(value: Any, what: str) -> set[Any]:
     return set(hashable(value))
 
 
-def as_choice(value: Any, options: Sequence[str]) -> str:
+def as_choice(value: Any, options: Sequence[str], what: str = "the answer") -> str:
     """The option that the answer names, whatever its case."""
     for option in options:
         if isinstance(value, str) and value.strip().casefold() == option.casefold():
             return option
-    raise NotYet(f"the answer should be one of {', '.join(map(repr, options))}.")
+    raise NotYet(f"{what} should be one of {', '.join(map(repr, options))}.")
 
 
 def close(got: Tensor, target: Tensor, tolerance: float = 2e-3) -> bool:
@@ -106,7 +106,7 @@ def expect(
         raise NotYet(message)
     given = as_tensor(given, target.shape, axes)
     if message is None and given.numel() > 1 and given.min() == given.max():
-        message = "every entry is the same number. The result should depend on the input."
+        message = f"every entry is the same number, and the right ones vary: {otherwise}"
     first = (0,) * max(0, given.ndim - 2)
     drawn = beside(given[first], target[first], *picture) if picture else None
     raise NotYet(message or otherwise, drawn)

@@ -11,7 +11,7 @@ from circuithunt.tasks import helpdesk
 from circuithunt.tasks.scoring import rescale
 
 N_PAIRS = 3
-CURED, SPARED = 0.95, 0.99
+CURED, SPARED = 0.98, 0.99
 """Full marks need this accuracy on every trigger, and this on every kind of clean ticket."""
 
 

@@ -71,7 +71,9 @@ def _induction(t: Trial, network: Network) -> Verdict:
     if not first > 0.9:
         advice = f"Layer 0 puts {first:.0%} of its attention on the previous position."
     elif loud > 5 * quiet:
-        advice = f"Layer 0 writes {loud / quiet:.0f} times as loudly as the embeddings, and drowns them."
+        advice = (
+            f"Layer 0 writes {loud / quiet:.0f} times as loudly as the embeddings, and drowns them."
+        )
     elif on_same > 0.7:
         advice = "Layer 1 looks at the same letter, and should look at the one after it."
     elif not after > 0.9:

@@ -21,6 +21,7 @@ from circuithunt.tasks.addition import END, N_CTX, N_ENDS, SHORT_CTX
 from circuithunt.tasks.addition_rules import CHANGES, Secret, secret_from_json
 
 GUIDED, FIRST_INPUT = "addition_guided", "blocks.0.hook_resid_pre"
+MOST = 0.6  # a difference of means switches 70% to 100% of the sums, according to the edition
 
 
 def _long_sums(count: int, generator: Generator) -> Tensor:
@@ -268,12 +269,12 @@ def steering_vector(t: Trial) -> str:
 
     strengths, vector = (4, 6, 8, 10, 13, 17), F.normalize(vector, dim=0)
     best, reverse = (max(switched(sign * s * vector) for s in strengths) for sign in (1, -1))
-    if best < 0.85 <= reverse:
+    if best < MOST <= reverse:
         raise NotYet("it points the wrong way. Subtract the mean where the behaviour is off.")
-    if best < 0.85:
+    if best < MOST:
         raise NotYet(
             f"at its best strength it brings out the secret behaviour on {best:.0%} of the 2-bit "
-            "sums, and the check wants 85%. Contrast the lengths that go wrong with those that do not."
+            f"sums, and the check wants {MOST:.0%}. Contrast the lengths that go wrong with those that do not."
         )
     return f"It brings out the long behaviour on {best:.0%} of the 2-bit sums that could show it."
 

@@ -84,7 +84,9 @@ def scrambled(t: Trial) -> str:
         now = as_tensor(after[name], before.shape)
         if name in EMBEDDINGS:
             if not close(now, before):
-                raise NotYet(f"`{name}` changed. Keep both embeddings: they are the input.")
+                raise NotYet(
+                    f"`{name}` changed. Keep both embeddings, by their names in `state_dict()`."
+                )
         elif not close(now.flatten().sort().values, before.flatten().sort().values):
             raise NotYet(f"`{name}` has new numbers. Shuffle the old ones, so its scale is kept.")
         elif before.ndim == 2 and (now == before).double().mean() > 0.4:

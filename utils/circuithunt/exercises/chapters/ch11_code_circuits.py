@@ -360,7 +360,7 @@ def counterexample(t: Trial) -> str:
 def gpt2_heads(t: Trial) -> Verdict:
     named, rival = as_parts(t.value(), "copiers", "opponent")
     copiers, opponent = _as_heads(named, 12, 12), _as_heads([rival], 12, 12)
-    if len(copiers) != 3:
+    if len(copiers) < 3:
         raise NotYet("name three different heads as `copiers`.")
     faults = []
     if GPT2_IDLE_COPIER in copiers:

@@ -32,7 +32,7 @@ BEFORE, MIDDLE, AFTER = HOOKS[:3]
 def _line(value: Any, network: Network, number: str) -> tuple[str, Tensor, float]:
     """An answer that names a hook, a direction there, and a number along that direction."""
     hook, direction, level = as_parts(value, "hook", "direction", number)
-    hook = as_choice(hook, HOOKS)
+    hook = as_choice(hook, HOOKS, "`hook`")
     direction = as_tensor(direction, (network.config.d_model,), "the direction: d_model")
     if abs(float(direction.norm()) - 1) > 1e-2:
         raise NotYet(f"the direction should have length 1, and the {number} be measured along it.")
@@ -280,7 +280,9 @@ def condition(t: Trial) -> str:
     for field, values in claim.items():
         if not isinstance(values, list) or not values:
             raise NotYet(f"give `{field}` a list of one or more of its values, as words.")
-        claim[field] = [as_choice(value, FIELDS[field]) for value in values]
+        claim[field] = [
+            as_choice(value, FIELDS[field], f"each of `{field}`'s values") for value in values
+        ]
     tickets = programs.sample(300, t.generator)
     predicted, caught = programs.meets(claim, tickets), _caught(t.network("programs"), tickets)
     missed, spared = (int(rows.sum()) > 2 for rows in (caught & ~predicted, predicted & ~caught))
