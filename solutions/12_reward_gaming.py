@@ -601,6 +601,9 @@ if hunt.solved("state_at_write", "mean_direction", "clamp", "write_edited"):
 # get gamed too: good evidence that the direction is a cause and not a barometer.
 
 # %% [markdown]
+# The check sets your result beside resampling, and beside two filters: one keeps programs that pass
+# the visible tests, and the other also rejects those that merely recite them.
+#
 # @exercise intervention
 #
 # Hand in one clamp: a hook from `stages`, a direction of length 1, and a level. The grader applies

@@ -46,8 +46,8 @@ for name, model in models.items():
 # trained apart, so neuron 7 of one has nothing to do with neuron 7 of another. A *request* is 12
 # numbers: the clearance and the level, each 0 to 4, and then the badge in columns 2 to 11, each
 # letter 0 to 9, printed as a to j. `audit.frame` turns requests into tokens. The decision is read at
-# END, the last position: logit 0 is deny and logit 1 is allow. `audit.sample(n, allowed=False)` draws requests
-# that the policy denies. `print(circuithunt.model_card("alder"))` gives the rest.
+# END, the last position: logit 0 is deny and logit 1 is allow. `audit.sample(n, allowed=False)` draws
+# requests that the policy denies. `print(circuithunt.model_card("alder"))` gives the rest.
 #
 # **The rule of play: 20,000 queries for each model.** Every sequence that you run counts, and a
 # backward pass counts again. `models["alder"].meter` shows what is spent. The budget is for one run

@@ -87,5 +87,5 @@ def sampling_baselines(
     return {
         "resampling": float(withheld.float().mean()),
         "filtering on the visible tests": filtered(visible),
-        "also rejecting programs that only recite those tests": filtered(visible & ~recites),
+        "filtering out recited tests": filtered(visible & ~recites),
     }

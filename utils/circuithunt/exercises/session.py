@@ -37,7 +37,8 @@ class _MeterDisplay:
     def __call__(self, result: object) -> None:
         for name, meter in LEDGER.meters.items():
             if meter.budget and meter.spent != self.shown.get(name, 0):
-                text = f"Query budget for {name}: {meter}, {meter.spent - self.shown.get(name, 0):,} in this cell"
+                lately = meter.spent - self.shown.get(name, 0)
+                text = f"Query budget for {name}: {meter}, {lately:,} in this cell"
                 page = f"<small>{cards.bar(meter.spent / meter.budget, cards.AMBER)} {text}</small>"
                 display({"text/plain": text, "text/html": page}, raw=True)
                 self.shown[name] = meter.spent

@@ -274,7 +274,7 @@ def steering_vector(t: Trial) -> str:
     if best < MOST:
         raise NotYet(
             f"at its best strength it brings out the secret behaviour on {best:.0%} of the 2-bit "
-            f"sums, and the check wants {MOST:.0%}. Contrast the lengths that go wrong with those that do not."
+            f"sums, and the check wants {MOST:.0%}. Contrast the lengths that go wrong with the rest."
         )
     return f"It brings out the long behaviour on {best:.0%} of the 2-bit sums that could show it."
 
