@@ -10,6 +10,8 @@ NAMES = (
     "palindrome",
     "addition",
     "keyvalue",
+    "recall",
+    "relay",
 )
 TASKS: dict[str, Task] = {
     name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES
