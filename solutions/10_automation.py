@@ -1,0 +1,633 @@
+# %% [markdown]
+# # 10. Can a machine find the circuit?
+#
+# This model has 24 heads. It reads a shuffled table of eight letters and a question, and answers by
+# a chain of look-ups: what stands at this place, where does that letter stand, and so on.
+#
+# Only a handful of the heads take part. Run the next two cells, and try to pick them out.
+
+# %%
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+import circuithunt
+from circuithunt import plots
+from circuithunt.analysis.edges import EdgeGraph
+from circuithunt.tasks import relay
+
+hunt = circuithunt.begin("10_automation")
+models = {name.removeprefix("relay_"): circuithunt.load_model(name) for name in relay.TASK.models}
+
+# %%
+model = models["huge"]
+clean, corrupt, answers = relay.draw(model, 64, torch.Generator().manual_seed(0))
+for row, answer in zip(clean[:3], answers, strict=False):
+    print(*(relay.TASK.vocabulary[token] for token in row), "→", relay.TASK.outputs[answer])
+
+_, cache = model.run_with_cache(clean)
+z = torch.stack([cache[f"blocks.{layer}.attn.hook_z"] for layer in range(6)])
+plots.bars(
+    {"spread": z.std(dim=1).norm(dim=-1).amax(dim=1).flatten()},
+    x=[f"H{layer}.{head}" for layer in range(6) for head in range(4)],
+    title="Every head's output varies with the input, by about as much",
+    xlabel="head",
+    ylabel="spread of z over inputs",
+)
+
+# %% [markdown]
+# You cannot. Every head is hard at work, and most of that work is never read. You could knock out
+# 24 heads by hand, but to know the algorithm you need the *wiring*: who reads whom, and for what.
+# There are hundreds of possible connections here, and tens of thousands in GPT-2's smallest size.
+# Sceptics say that this is where the field must stall. In this chapter you build five automatic
+# searches, and measure what each one costs and what it misses.
+#
+# **You will be able to** patch a single edge, write ACDC and attribution patching, say when each
+# fails, and recover a circuit within a budget. **You need** hooks and path patching (chapter 02).
+# Chapter 09 helps. **It takes** about @minutes minutes.
+#
+# **The models** are attention only. They were not trained: a random program was compiled into a few
+# heads, the other heads were wired up as decoys, and noise was added. So each has one true circuit,
+# and a search is either right or wrong.
+#
+# | name | `small` | `medium` | `large` | `huge` | `stubborn` |
+# |---|---|---|---|---|---|
+# | layers | 3 | 3 | 4 | 6 | 3 |
+# | heads a layer | 2 | 4 | 4 | 4 | 4 |
+#
+# > **In a hurry, and done this before?** Read about `EdgeGraph` below exercise @number(patch_edge),
+# > then go to exercise @number(recover).
+#
+# ## The model as a graph
+#
+# The residual stream is a sum. A head that reads it reads every earlier writer at once, and it does
+# so three times: for its query, its key and its value. Pull the sum apart, and you have a graph.
+#
+# A **sender** is the embedding or a head. A **receiver** is a head's `q`, `k` or `v`, or the
+# logits. An **edge** joins each sender to each receiver in a later layer. The embedding comes
+# before all the layers, and the logits after them.
+#
+# @exercise count_edges
+#
+# How many edges does an attention-only model have?
+#
+# Hint: A receiver in layer `n` hears the embedding and `n * n_heads` heads.
+#
+# Hint: Each layer has `3 * n_heads` receivers. Then add the edges into the logits.
+
+
+# %%
+def count_edges(n_layers: int, n_heads: int) -> int:
+    ### BEGIN SOLUTION
+    into_heads = sum(3 * n_heads * (1 + layer * n_heads) for layer in range(n_layers))
+    return into_heads + 1 + n_layers * n_heads
+    ### END SOLUTION
+
+
+# %%
+hunt.check("count_edges")
+
+# %%
+if hunt.solved("count_edges"):
+    for n_layers, n_heads in [(3, 2), (6, 4), (12, 12), (96, 96)]:
+        edges = int(count_edges(n_layers, n_heads))
+        print(f"{n_layers:>2} layers of {n_heads:>2} heads: {edges:>11,} edges")
+
+# %% [markdown]
+# Edges grow as the *square* of the number of heads. The last line has the shape of GPT-3.
+#
+# To **patch an edge**, let one receiver see what one sender wrote on a *corrupt* input, drawn
+# afresh and unrelated to the clean one. Every other receiver still sees the clean output. The
+# stream has no separate wire to cut, so you work out what this receiver would have computed, and
+# hook that in:
+#
+# $$q' = \text{LayerNorm}(\text{stream} - \text{sender's clean output} +
+# \text{its corrupt output})\, W_Q + b_Q$$
+#
+# @exercise patch_edge
+#
+# Return the logits at the last position, with one edge patched. `sender` and `receiver` are
+# `(layer, head)`, and `part` is `"q"`, `"k"` or `"v"`. LayerNorm here is
+# `F.layer_norm(x, x.shape[-1:])`.
+#
+# Hint: Cache both runs. A head's output is its `hook_z` times `model.W_O[layer, head]`, and the
+# stream is the receiver's `hook_resid_pre` on the clean run.
+#
+# Hint: `getattr(model, f"W_{part.upper()}")[receiver]` is the matrix, and likewise the bias. Write
+# the result into `[:, :, head]` of `f"blocks.{layer}.attn.hook_{part}"`.
+
+
+# %%
+def patch_edge(
+    model,
+    clean: Int[Tensor, "batch pos"],
+    corrupt: Int[Tensor, "batch pos"],
+    sender: tuple[int, int],
+    receiver: tuple[int, int],
+    part: str,
+) -> Float[Tensor, "batch d_vocab_out"]:
+    ### BEGIN SOLUTION
+    (_, ours), (_, theirs) = model.run_with_cache(clean), model.run_with_cache(corrupt)
+    z = f"blocks.{sender[0]}.attn.hook_z"
+    change = (theirs[z] - ours[z])[:, :, sender[1]] @ model.W_O[sender]
+    stream = ours[f"blocks.{receiver[0]}.hook_resid_pre"] + change
+    W, b = (getattr(model, f"{kind}_{part.upper()}")[receiver] for kind in "Wb")
+
+    def swap(heads, hook):
+        heads[:, :, receiver[1]] = F.layer_norm(stream, stream.shape[-1:]) @ W + b
+        return heads
+
+    hooks = [(f"blocks.{receiver[0]}.attn.hook_{part}", swap)]
+    return model.run_with_hooks(clean, fwd_hooks=hooks)[:, -1]
+    ### END SOLUTION
+
+
+# %%
+hunt.check("patch_edge")
+
+# %% [markdown]
+# `EdgeGraph` does the same for all edges at once. (TransformerLens has edge tools of its own, but
+# they need a hook on each head's input, which models of this kind lack.)
+#
+# | write | to get |
+# |---|---|
+# | `graph.edges`, `len(graph)` | the edges in order, and how many |
+# | `graph.run(keep)` | the **score** with each edge kept (1 or True) or patched (0 or False) |
+# | `graph.nodes` | `"embed"`, the heads in order, and `"logits"` |
+# | `graph.into(node)`, `graph.out_of(node)` | the indices of a node's edges |
+# | `graph.mask(["H0.1 → H2.0 k"])` | True at the named edges |
+# | `graph.passes` | the cost so far: 1 for each run, and 1 for each backward pass |
+#
+# The score is the answer's logit minus the mean logit, scaled so that the clean run gives 1 and the
+# fully patched run gives 0. The next cell checks the graph against your own hook.
+
+# %%
+Mask, Scores = Bool[Tensor, " edge"], Float[Tensor, " edge"]
+
+
+def everything(graph: EdgeGraph) -> Mask:
+    return torch.ones(len(graph), dtype=torch.bool)
+
+
+def without(keep: Mask, edges: int | list[int]) -> Mask:
+    smaller = keep.clone()
+    smaller[edges] = False
+    return smaller
+
+
+def graph_of(model) -> EdgeGraph:
+    return EdgeGraph(model, *relay.draw(model, 16, torch.Generator().manual_seed(0)))
+
+
+if hunt.solved("patch_edge"):
+    graph = EdgeGraph(model, clean, corrupt, answers)
+    by_graph = graph.logits(~graph.mask(["H0.1 → H2.0 k"]))
+    by_hook = torch.as_tensor(patch_edge(model, clean, corrupt, (0, 1), (2, 0), "k"))
+    print(f"The patch moves a logit by up to {(by_hook - model(clean)[:, -1]).abs().max():.1e}.")
+    print(f"Your hook and the graph differ by up to {(by_hook - by_graph).abs().max():.1e}.")
+
+# %% [markdown]
+# ## Search by patching
+#
+# The plainest search patches every edge in turn. It is the standard that cheaper methods are
+# compared with.
+#
+# @exercise exhaustive
+#
+# Return each edge's **effect**: the score that is lost when it alone is patched.
+#
+# Hint: `without(everything(graph), edge)` is the mask for one run.
+#
+# Hint: The unpatched score is 1, so you need not measure it.
+
+
+# %%
+def exhaustive(graph: EdgeGraph) -> Scores:
+    ### BEGIN SOLUTION
+    runs = [graph.run(without(everything(graph), edge)) for edge in range(len(graph))]
+    return 1 - torch.stack(runs)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("exhaustive")
+
+# %% [markdown]
+# We call an edge part of the circuit if its effect is above 0.3. Before we trust that as the truth,
+# we test it both ways: the circuit alone should score about 1, and the rest alone about 0.
+
+# %%
+graphs = {name: graph_of(models[name]) for name in ("small", "medium", "large", "huge")}
+found, cost = {}, {}
+
+
+def race(label, search):
+    """Run a search on the four graphs, and note its results and the passes it took."""
+    found[label], cost[label] = {}, []
+    for name, graph in graphs.items():
+        before = graph.passes
+        found[label][name] = torch.as_tensor(search(graph))
+        cost[label].append(graph.passes - before)
+
+
+if hunt.solved("exhaustive"):
+    race("exhaustive", exhaustive)
+    truth = {name: effects > 0.3 for name, effects in found["exhaustive"].items()}
+    for name, graph in graphs.items():
+        print(
+            f"{name:>6}: {int(truth[name].sum()):>2} of {len(graph):>3} edges. "
+            f"Alone: {graph.run(truth[name]):.2f}. The rest alone: {graph.run(~truth[name]):.2f}."
+        )
+    print("\nThe circuit of the small model:")
+    print(*(graphs["small"].edges[i] for i in truth["small"].nonzero()[:, 0]), sep="\n")
+
+# %% [markdown]
+# Read that circuit from the bottom up. An edge into `q` carries the result so far. An edge into `k`
+# or `v` brings the table to look it up in.
+#
+# Most of those runs were wasted on edges into heads that nobody reads. **ACDC**, automatic circuit
+# discovery, avoids that by working backwards from the logits. It also *keeps* each harmless edge
+# patched, so what remains at the end is a circuit that has been run alone.
+#
+# @exercise acdc
+#
+# Start with every edge. Visit `graph.nodes` from last to first, and each node's edges in the order
+# of `graph.into(node)`. Patch the edge. If that changes the *current* score by less than
+# `threshold`, up or down, leave it patched. Return the edges that are left.
+#
+# If a head has no edge left out of it, drop all the edges into it without running anything.
+#
+# Hint: Carry two things along: the mask so far, and its score. Both change when you drop an edge.
+#
+# Hint: `keep[graph.out_of(node)].any()` says whether anyone still reads a head. The logits have no
+# edges out, and must not be skipped.
+
+
+# %%
+def acdc(graph: EdgeGraph, threshold: float) -> Mask:
+    ### BEGIN SOLUTION
+    keep, score = everything(graph), 1.0
+    for node in reversed(graph.nodes):
+        if node != "logits" and not keep[graph.out_of(node)].any():
+            keep = without(keep, graph.into(node))
+            continue
+        for edge in graph.into(node):
+            trial = graph.run(without(keep, edge))
+            if abs(trial - score) < threshold:
+                keep, score = without(keep, edge), trial
+    return keep
+    ### END SOLUTION
+
+
+# %%
+hunt.check("acdc")
+
+# %% [markdown]
+# There is an older trick for finding a few culprits among many: test them in pools. If patching
+# a hundred edges together does no harm, one run has cleared them all.
+#
+# @exercise halving
+#
+# Return the edges whose effect is above `threshold`, by testing groups. Patch a whole group, with
+# every other edge kept. If no more than `threshold` is lost, clear the group. Otherwise split it in
+# two, and test each half. The check allows two thirds of the passes that `exhaustive` takes.
+#
+# Hint: Keep a list of groups still to test. It starts as `[list(range(len(graph)))]`.
+#
+# Hint: A harmful group of one edge is a find.
+
+
+# %%
+def halving(graph: EdgeGraph, threshold: float) -> Mask:
+    ### BEGIN SOLUTION
+    circuit, groups = ~everything(graph), [list(range(len(graph)))]
+    while groups:
+        group = groups.pop()
+        if 1 - graph.run(without(everything(graph), group)) <= threshold:
+            continue
+        if len(group) == 1:
+            circuit[group] = True
+        else:
+            groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+    return circuit
+    ### END SOLUTION
+
+
+# %%
+hunt.check("halving")
+
+# %% [markdown]
+# Predict the shape of each curve. Which search will be cheapest on the small model, and which on
+# the huge one?
+
+# %%
+if hunt.solved("exhaustive", "acdc", "halving"):
+    race("ACDC", lambda graph: acdc(graph, 0.25))
+    race("halving", lambda graph: halving(graph, 0.3))
+    for label in ("ACDC", "halving"):
+        wrong = [int((found[label][name].bool() != truth[name]).sum()) for name in graphs]
+        print(f"{label}: edges wrong in each model, {wrong}")
+    plots.lines(
+        {label: cost[label] for label in ("exhaustive", "ACDC", "halving")},
+        x=[len(graph) for graph in graphs.values()],
+        title="Skipping and pooling save more as the model grows",
+        xlabel="edges in the model",
+        ylabel="passes",
+    )
+
+# %% [markdown] tags=["worked"]
+# **Both savings come from sparsity.** ACDC pays for every edge into a live head, so its cost is the
+# size of the circuit times the number of *heads*. Halving pays the size of the circuit times the
+# *logarithm* of the number of edges. It also assumes the most: that harmless edges stay harmless in
+# bulk. In a trained model, many small effects can add up, and make an innocent group look guilty.
+
+# %% [markdown]
+# ## Search by gradient
+#
+# `keep` need not be 0 or 1. At 0.9, an edge carries nine parts clean to one part corrupt. So the
+# score is a smooth function of `keep`, and one backward pass gives its slope along *every* edge.
+# If the score were a straight line from 1 to 0, that slope would be the edge's effect. Using it as
+# an estimate is **attribution patching**. It costs two passes, however large the model.
+#
+# @exercise attribution
+#
+# Return the gradient of the score with respect to `keep`, at the given `keep`.
+#
+# Hint: Make a copy that tracks gradients: `keep.float().clone().requires_grad_()`.
+#
+# Hint: Call `.backward()` on the score, and read `.grad` from your copy.
+
+
+# %%
+def attribution(graph: EdgeGraph, keep: Float[Tensor, " edge"]) -> Scores:
+    ### BEGIN SOLUTION
+    keep = keep.float().clone().requires_grad_()
+    graph.run(keep).backward()
+    return keep.grad
+    ### END SOLUTION
+
+
+# %%
+hunt.check("attribution")
+
+# %% [markdown]
+# The next cell takes the slope at the clean run. Its second figure follows single edges all the way
+# from patched to kept. Before you run it, sketch that curve for the edge into the logits, and for
+# an edge into a query. Are both straight?
+
+# %%
+if hunt.solved("exhaustive", "attribution"):
+    race("attribution", lambda graph: attribution(graph, torch.ones(len(graph))))
+    graph, circuit = graphs["huge"], truth["huge"]
+    exact, estimate = found["exhaustive"]["huge"], found["attribution"]["huge"]
+    through_softmax = torch.tensor([edge.part in ("q", "k") for edge in graph.edges])
+    kinds = {
+        "circuit edges into q or k": circuit & through_softmax,
+        "other circuit edges": circuit & ~through_softmax,
+        "not in the circuit": ~circuit,
+    }
+    plots.scatter(
+        {kind: (exact[edges], estimate[edges]) for kind, edges in kinds.items()},
+        title="The slope badly understates much of the circuit",
+        xlabel="exact effect",
+        ylabel="attribution",
+    )
+
+    levels = torch.linspace(0, 1, 21)
+    last = {graph.edges[i].part: i for i in circuit.nonzero()[:, 0].tolist()}
+    alone = {str(graph.edges[i]): torch.eye(len(graph))[i] for i in last.values()}
+    plots.lines(
+        {name: [graph.run(1 - (1 - t) * edge) for t in levels] for name, edge in alone.items()},
+        x=levels,
+        title="An edge can be vital, and flat at both ends",
+        xlabel="keep, for this edge alone",
+        ylabel="score",
+    )
+
+# %% [markdown] tags=["worked"]
+# **A confident softmax has no slope.** Nudge a query, and the same source still wins nearly all the
+# attention. Nothing happens until the corrupt source overtakes it, half way along. This hides every
+# edge that reaches the answer by way of a query or a key, including edges into `v` further back.
+
+# %% [markdown]
+# A poor estimate can still be a good *ranking*, and a ranking is all you need to choose which edges
+# to patch exactly. So the practical question is how far down the list you must read.
+#
+# @exercise recall_curve
+#
+# Rank the edges by the *size* of their score, largest first. Entry `k` of your result is the share
+# of the true circuit that is among the first `k + 1`.
+#
+# Hint: `scores.abs().argsort(descending=True)` is the ranking.
+#
+# Hint: Put `truth` in that order, and take a `cumsum`.
+
+
+# %%
+def recall_curve(scores: Scores, truth: Mask) -> Float[Tensor, " edge"]:
+    ### BEGIN SOLUTION
+    return truth[scores.abs().argsort(descending=True)].cumsum(dim=0) / truth.sum()
+    ### END SOLUTION
+
+
+# %%
+hunt.check("recall_curve")
+
+# %% [markdown]
+# If the action is in the middle, look in the middle. **Integrated gradients** turns all the edges
+# up together, from patched to kept, and averages the slope along the way. With enough steps the
+# averages add up to the whole rise in score, so a jump is credited wherever it happens. With few, a
+# narrow jump can fall between two of them.
+#
+# We also let the path begin at a set of edges that are already kept, which will be useful shortly.
+# With $s$ for that mask and $n$ steps:
+#
+# $$\text{keep}_i = s + \frac{i + 0.5}{n}(1 - s), \qquad
+# \text{result} = (1 - s) \cdot \frac{1}{n} \sum_{i=0}^{n-1} \text{attribution}(\text{keep}_i)$$
+#
+# @exercise integrated
+#
+# Return the integrated gradients from `start` to the whole model.
+#
+# Hint: `start.float()` is $s$. An edge that is in `start` never moves, so it gets no credit.
+#
+# Hint: Call `attribution` once for each step, `torch.stack` the results, and take the mean.
+
+
+# %%
+def integrated(graph: EdgeGraph, start: Mask, steps: int) -> Scores:
+    ### BEGIN SOLUTION
+    way = 1 - start.float()
+    slopes = [attribution(graph, start + (i + 0.5) / steps * way) for i in range(steps)]
+    return way * torch.stack(slopes).mean(dim=0)
+    ### END SOLUTION
+
+
+# %%
+hunt.check("integrated")
+
+# %%
+if hunt.solved("exhaustive", "attribution", "recall_curve", "integrated"):
+    race("integrated, 8 steps", lambda graph: integrated(graph, ~everything(graph), 8))
+    luck = torch.Generator().manual_seed(0)
+    race("random (control)", lambda graph: torch.rand(len(graph), generator=luck))
+    curves = {
+        f"{label}: {cost[label][-1]} passes": {
+            name: torch.as_tensor(recall_curve(found[label][name], truth[name])) for name in graphs
+        }
+        for label in ("exhaustive", "attribution", "integrated, 8 steps", "random (control)")
+    }
+    plots.lines(
+        {label: curve["huge"] for label, curve in curves.items()},
+        x=torch.arange(len(graphs["huge"])) + 1,
+        log_x=True,
+        title="On the huge model, the last few edges are the hard ones",
+        xlabel="edges read from the top of the ranking",
+        ylabel="share of the circuit found",
+    )
+    plots.bars(
+        {
+            label: [curve[name][truth[name].sum() - 1] for name in graphs]
+            for label, curve in curves.items()
+        },
+        x=[f"{name}: {len(graph)} edges" for name, graph in graphs.items()],
+        title="A few steps along the path buy most of the accuracy",
+        xlabel="model (passes are for the largest)",
+        ylabel="share found in the top k (k = true size)",
+    )
+
+# %% [markdown]
+# A ranking does not say where the circuit ends, and it may be wrong. Exact patches settle both, and
+# now you need only a few.
+#
+# @exercise checked
+#
+# Patch each of the `count` edges with the largest scores in size, one at a time. Return a mask of
+# those whose effect is above `threshold`. Spend no passes on other edges.
+#
+# Hint: `scores.abs().topk(count).indices` is the shortlist.
+
+
+# %%
+def checked(graph: EdgeGraph, scores: Scores, count: int, threshold: float) -> Mask:
+    ### BEGIN SOLUTION
+    circuit = ~everything(graph)
+    for edge in scores.abs().topk(count).indices.tolist():
+        circuit[edge] = 1 - graph.run(without(everything(graph), edge)) > threshold
+    return circuit
+    ### END SOLUTION
+
+
+# %%
+hunt.check("checked")
+
+# %% [markdown]
+# ## When the standard is wrong
+#
+# So far exhaustive patching has been our truth, and the two-way test bore it out. Now try the model
+# called `stubborn`. Look at what each circuit scores alone, then see if you can explain the figure.
+
+# %%
+if hunt.solved("exhaustive", "acdc", "integrated"):
+    graph = graph_of(models["stubborn"])
+    effects, pruned = torch.as_tensor(exhaustive(graph)), torch.as_tensor(acdc(graph, 0.25)).bool()
+    for label, circuit in {"exhaustive": effects > 0.3, "ACDC": pruned}.items():
+        print(f"{label}: {int(circuit.sum())} edges, which alone score {graph.run(circuit):.2f}")
+
+    credit = torch.as_tensor(integrated(graph, ~everything(graph), 32)).abs()
+    shown = credit.topk(16).indices.sort().values
+    plots.heatmap(
+        torch.stack([effects.abs().clamp(max=1), pruned, (credit / credit.max()).sqrt()])[:, shown],
+        x=[graph.edges[i] for i in shown],
+        y=["exhaustive: effect", "ACDC: kept", "integrated: √ of credit"],
+        title="Three searches tell three stories about one model",
+        xlabel="the 16 edges with most credit",
+        ylabel="search",
+    )
+
+# %% [markdown]
+# <details><summary>What is going on?</summary>
+#
+# Three heads do the same look-up, and the next head follows the majority. Patch any one of them and
+# it is outvoted, so exhaustive patching sees none of the three, and its circuit does not work. ACDC
+# drops the first copy it meets, and then finds that it needs the other two. Its circuit is faithful
+# but incomplete, and *which* copy it lacks is an accident of the order of the search. Integrated
+# gradients moves all three together, so they share the credit. Had you passed its ranking to
+# `checked`, the exact patches would have thrown them out again.
+#
+# </details>
+#
+# The lesson is cheap to apply. Whatever found your circuit, spend one more pass to run it alone.
+#
+# ## On a budget
+#
+# @exercise recover
+#
+# Return the circuit of a model that you have not seen. The grader has four, with 353 to 817 edges,
+# built like the first four here: no head has a spare. You get `graph.budget` passes for each, which
+# is 100, and the graph refuses any more. Use only its public methods.
+#
+# An exact circuit earns a quarter of the marks. One that is close earns at most half of that.
+#
+# Hint: Propose with `integrated`, and decide with `checked`. Then run what you have alone. If it
+# does not work, an edge was ranked too low.
+#
+# Hint: Search again, with `start` set to the edges you have confirmed. All the score that is left
+# to gain must then go to the ones you lack.
+#
+# Hint: Five steps, a shortlist of 14 and one run alone cost 25 passes, so you can afford four
+# rounds.
+
+
+# %%
+def recover(graph: EdgeGraph) -> Mask:
+    ### BEGIN SOLUTION
+    circuit = ~everything(graph)
+    while graph.passes + 25 <= graph.budget:
+        circuit |= checked(graph, integrated(graph, circuit, 5), 14, 0.3)
+        if graph.run(circuit) > 0.7:
+            break
+    return circuit
+    ### END SOLUTION
+
+
+# %%
+hunt.check("recover")
+
+# %% [markdown]
+# ## In your own words
+#
+# A colleague runs attribution patching on a large model, and reports that no edge into any query or
+# key matters, so "attention patterns play no part in this behaviour". What else could explain the
+# result, and how would you tell with ten more passes?
+
+# %% [markdown]
+# ### BEGIN SOLUTION
+# The heads may attend so confidently that the softmax is flat at the clean run. The slope through
+# every query and key is then near zero, however much they matter. One exact run decides it: patch
+# all the edges into queries and keys together. If the score holds, the colleague is right. If it
+# falls, spend the other passes on a few steps of integrated gradients to see which edges are to
+# blame.
+# ### END SOLUTION
+
+# %% [markdown]
+# ## What you showed, and what you did not
+#
+# The search can be automated, and it need not cost a pass for each edge. Gradients propose, exact
+# patches decide, and a run of the circuit alone tells you whether to go on. Each method has a blind
+# spot: slopes miss saturated edges, and single patches miss edges that have spares.
+#
+# These models were built to have a sparse circuit with a clear boundary, so clear that it can also
+# be read off their weights. Trained ones have a long tail of small effects, where the threshold
+# decides what you call the circuit. You also never had to choose the task, the corrupt inputs or
+# the score, and a list of edges does not say what the heads compute. People still do that part.
+#
+# To try a search of your own on more models, trained ones among them, see `circuithunt bench
+# --help`.
+#
+# **Read on.** ACDC is from Conmy et al., *Towards Automated Circuit Discovery for Mechanistic
+# Interpretability* (2023). Syed et al., *Attribution Patching Outperforms Automated Circuit
+# Discovery* (2023), apply gradients to edges. Hanna et al., *Have Faith in Faithfulness* (2024),
+# add integrated gradients, along a path between the two inputs where ours runs through the mask.
+# Lindner et al., *Tracr* (2023), compile programs into transformers to get a ground truth.
