@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from circuithunt.cli import author, instructor, learner
+from circuithunt.cli import author, instructor, learner, researcher
 from circuithunt.errors import CircuitHuntError
 
 EXTRAS = {"nbgrader": "teach", "jupytext": "teach", "jinja2": "teach", "jupyterlab": "lab"}
@@ -31,6 +31,6 @@ def main() -> None:
     """Circuit Hunt: a graded course in mechanistic interpretability."""
 
 
-for module in (learner, instructor, author):
+for module in (learner, instructor, researcher, author):
     for command in module.COMMANDS:
         main.add_command(command)

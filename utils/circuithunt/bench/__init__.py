@@ -1,0 +1,1 @@
+"""`circuithunt bench`: interpretability methods against baselines, on models with known answers."""
