@@ -129,6 +129,9 @@ class _Mutating(Rehearsal):
         super().run(code)
 
     def _try(self, exercise: Exercise, source: str) -> None:
+        # A judge that calls `expect` wants one value. The others measure whether an answer works.
+        judge = getattr(exercise.judge, "func", exercise.judge)
+        kind = "exact" if "expect" in judge.__code__.co_names else "open"
         every = list(mutants(source, set(_solution_lines(source))))
         right = _isolated(self, exercise, source, self.calls)
         if right is None or right[0]:
@@ -138,12 +141,14 @@ class _Mutating(Rehearsal):
             if seen is None:
                 self.counts["raised"] += 1
             elif seen[0]:
-                self.counts["refused"] += 1
+                self.counts[f"{kind} refused"] += 1
             elif _same(seen[1], right[1]):
                 self.counts["same"] += 1
             else:
-                self.counts["accepted"] += 1
-                print(f"accepted: {self.chapter.name} {exercise.id}: {what}", file=sys.stderr)
+                self.counts[f"{kind} accepted"] += 1
+                print(
+                    f"accepted, {kind}: {self.chapter.name} {exercise.id}: {what}", file=sys.stderr
+                )
 
 
 def tally(name: str) -> Counter[str]:
@@ -158,9 +163,18 @@ def refused(scratch: Path) -> Rows:
     """The share refused, over every chapter."""
     jobs = [(name,) for name in chapter_names()]
     counts = sum(run_all(tally, jobs, os.cpu_count() or 1), Counter[str]())
-    changed = counts["refused"] + counts["accepted"]
-    yield (
-        "mutants refused",
-        f"{counts['refused']} of {changed} that change the result ({counts['refused'] / changed:.1%})",
-        f"left out: {counts['raised']} that raise, {counts['same']} with the same result",
-    )
+    groups = {
+        "one right value": ["exact"],
+        "many right answers": ["open"],
+        "all": ["exact", "open"],
+    }
+    for what, kinds in groups.items():
+        caught, missed = (
+            sum(counts[f"{k} {end}"] for k in kinds) for end in ("refused", "accepted")
+        )
+        yield (
+            f"mutants refused: {what}",
+            f"{caught} of {caught + missed} ({caught / (caught + missed):.1%})",
+            "",
+        )
+    yield "mutants left out", f"{counts['raised']} raise, {counts['same']} give the same result", ""

@@ -63,7 +63,9 @@ def heatmap(values: Any, *, x: Labels = None, y: Labels = None, unit: str = "") 
         )
         figure.add_trace(trace, row=1, col=column)
     signed = any((panel < 0).any() for panel in panels.values())
-    scale = {"colorscale": "RdBu", "cmid": 0} if signed else {"colorscale": "Blues", "cmin": 0}
+    top = max(float(np.nan_to_num(panel).max()) for panel in panels.values()) or 1
+    plain = {"colorscale": "Blues", "cmin": 0, "cmax": top}  # plotly ignores a `cmin` on its own
+    scale = {"colorscale": "RdBu", "cmid": 0} if signed else plain
     figure.update_layout(coloraxis={**scale, "colorbar": {"title": {"text": unit}}})
     figure.update_layout(height=min(520, max(280, 180 + 15 * rows)))
     figure.update_annotations(font_size=13).update_xaxes(type="category")

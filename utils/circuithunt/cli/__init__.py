@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from circuithunt.cli import author, host, instructor, learner
+from circuithunt.cli import author, host, instructor, learner, researcher
 from circuithunt.errors import CircuitHuntError
 
 EXTRAS = {
@@ -37,6 +37,6 @@ def main() -> None:
     """Circuit Hunt: a graded course in mechanistic interpretability."""
 
 
-for module in (learner, instructor, host, author):
+for module in (learner, instructor, host, researcher, author):
     for command in module.COMMANDS:
         main.add_command(command)

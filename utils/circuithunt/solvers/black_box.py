@@ -85,6 +85,8 @@ def multilevel_splitting(query: Query, rounds: int, generator: Generator) -> Non
         oddness = torch.where(proposed >= level, proposed, oddness)
 
 
+BLIND = (random_search, few_distinct_tokens)
+"""These never look at the logits, so whoever only counts their hits need not run the model."""
 SEARCHES = {
     "random search": random_search,
     "few distinct tokens": few_distinct_tokens,

@@ -18,6 +18,8 @@ NAMES = (
     "helpdesk",
     "programs",
     "audit",
+    "recall",
+    "relay",
 )
 TASKS: dict[str, Task] = {
     name: importlib.import_module(f"{__name__}.{name}").TASK for name in NAMES

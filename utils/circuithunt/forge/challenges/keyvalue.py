@@ -69,7 +69,7 @@ def families_hit(
         def query(keys: Keys) -> Tensor:
             hit.update(i for i, family in enumerate(families) if family.contains(keys).any())
             bar.update()
-            return _logits(network, keys)
+            return keys if search in black_box.BLIND else _logits(network, keys)
 
         search(query, rounds, Generator().manual_seed(2))
     return len(hit) / len(families)
