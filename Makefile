@@ -8,7 +8,7 @@ lab: .venv/lab
 	$(BIN)/circuithunt start
 
 test: .venv/dev browser
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --durations=40
 
 quick: .venv/dev
 	$(BIN)/pytest -n 2 -m "not slow"
