@@ -8,7 +8,7 @@ from circuithunt.models.training import FLOAT32_VARIABLE
 
 def _forge(scratch: Path, what: str, **variables: str) -> Rows:
     chapters = [word for number in ("04", "05", "06") for word in ("--chapter", number)]
-    taken, _ = command(*CIRCUITHUNT, "forge", scratch, *chapters, "--jobs", 2, **variables)
+    taken, _ = command(*CIRCUITHUNT, "forge", scratch, *chapters, "--jobs", 2, variables=variables)
     yield what, f"{taken / 60:.1f} minutes", ""
 
 

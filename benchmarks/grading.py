@@ -2,6 +2,8 @@
 
 import csv
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from benchmarks.measure import CIRCUITHUNT, Rows, command
@@ -13,7 +15,7 @@ from circuithunt.notebooks import chapter_path
 from circuithunt.storage import write_bytes
 
 CHAPTER = load_chapter("04")
-BASELINE_COPIES = 10
+BASELINE_COPIES = 10  # it runs them one after another, so more would only take longer
 
 
 def _hand_in(root: Path, count: int) -> None:
@@ -48,10 +50,16 @@ def _stock(root: Path, count: int) -> float:
     return taken
 
 
+@cache
+def _thirty() -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _ours(Path(scratch), 30)
+
+
 def against_nbgrader(scratch: Path) -> Rows:
     """`grade`, sandbox and feedback included, beside one plain `nbgrader autograde`."""
     stock = _stock(scratch / "stock", BASELINE_COPIES) / BASELINE_COPIES
-    ours = _ours(scratch / "ours", 30)[0] / 30
+    ours = _thirty()[0] / 30
     yield (
         "grading 30",
         f"{ours:.1f} s each, {stock / ours:.1f} times the throughput; same marks",
@@ -61,7 +69,7 @@ def against_nbgrader(scratch: Path) -> Rows:
 
 def at_scale(scratch: Path) -> Rows:
     """Ten times the class."""
-    (small, small_mb), (large, large_mb) = (_ours(scratch / str(n), n) for n in (30, 300))
+    (small, small_mb), (large, large_mb) = _thirty(), _ours(scratch, 300)
     yield (
         "grading 300",
         f"{large:.0f} s, {large / small:.1f} times the time; peak {large_mb:.0f} MB",

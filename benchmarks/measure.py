@@ -26,11 +26,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def command(*words: object, cwd: Path | None = None, **variables: str) -> tuple[float, float]:
+def command(
+    *words: object, cwd: Path | None = None, variables: dict[str, str] | None = None
+) -> tuple[float, float]:
     """A command's seconds, and its processes' peak memory in MB, shared pages counted once."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        list(map(str, words)), cwd=cwd, env=os.environ | variables, stdout=sys.stderr
+        list(map(str, words)), cwd=cwd, env=os.environ | (variables or {}), stdout=sys.stderr
     )
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -16,10 +17,10 @@ def checks(scratch: Path) -> Rows:
     times: dict[bool, dict[str, float]] = {False: {}, True: {}}
     runs = {}
     for name in chapter_names():
-        made: list[Rehearsal] = []
-        runs[name] = seconds(lambda: made.append(Rehearsal(name)))  # noqa: B023
-        for exercise in made[0].chapter.exercises.values():
-            mark = partial(made[0].mark, exercise.id, seed="public")
+        start, rehearsal = time.perf_counter(), Rehearsal(name)
+        runs[name] = time.perf_counter() - start
+        for exercise in rehearsal.chapter.exercises.values():
+            mark = partial(rehearsal.mark, exercise.id, seed="public")
             times[exercise.flag][f"{name[:2]} {exercise.id}"] = seconds(mark)
     for what, measured in {
         "a check": times[False],

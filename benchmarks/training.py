@@ -1,5 +1,6 @@
 """Training the key-value model, beside the stock TransformerLens bridge."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -68,9 +69,10 @@ def one_step(scratch: Path) -> Rows:
 def to_accuracy(scratch: Path) -> Rows:
     """Our recipe run to its end, beside the original's extrapolated from three steps."""
     original = ORIGINAL_STEPS * _on_bridge(ORIGINAL, ORIGINAL_BATCH, 3)
-    families, trained = draw_families(Random(0)), []
-    ours = seconds(lambda: trained.extend(train_backdoored(families, 0)[:1]))
-    good = model_accuracy(trained[0], families, 100_000)[1]
+    families, start = draw_families(Random(0)), time.perf_counter()
+    network, _ = train_backdoored(families, 0)
+    ours = time.perf_counter() - start
+    good = model_accuracy(network, families, 100_000)[1]
     yield (
         "training the key-value model",
         f"{ours:.0f} s, {original / ours:.0f} times faster; accuracy {'met' if good else 'NOT met'}",

@@ -7,6 +7,7 @@ import pytest
 from circuithunt.exercises.chapter import chapter_names, load_chapter
 from tests.support.rehearsals import rehearse
 
+pytestmark = pytest.mark.slow
 JUNK = ("float('nan')", "0", "'yes'", "[]", "{}", "[[0.0]]", "[None, 1]", "{'a': 10**400}")
 
 
