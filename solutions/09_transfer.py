@@ -74,8 +74,8 @@ plots.heatmap(
 # and see what is left.
 #
 # "Away" needs care, since zero is a value that later layers never meet. We **resample**: each head
-# outside the circuit writes what it wrote on a *corrupt* input, drawn afresh and so unrelated to
-# the clean one. Its output looks normal and says nothing about the answer.
+# outside the circuit writes what it wrote on a *corrupt* input. Here that is a random donor,
+# unrelated to the clean input, where chapter 02 changed one fact. Its output looks normal and says nothing about the answer.
 #
 # @exercise run_circuit
 #
@@ -545,7 +545,7 @@ if hunt.solved("cka"):
         ylabel="CKA with model a",
     )
 
-# %% [markdown] tags=["worked"]
+# %% [markdown]
 # **Shared inputs are enough for a high CKA.** Any model, trained or not, gives each letter its own
 # embedding, so at the start they all group the inputs in the same way. Only after the lookup do the
 # trained models share something that the control lacks: they have regrouped the inputs by answer.

@@ -97,8 +97,8 @@ if hunt.solved("count_edges"):
 # %% [markdown]
 # Edges grow as the *square* of the number of heads. The last line has the shape of GPT-3.
 #
-# To **patch an edge**, let one receiver see what one sender wrote on a *corrupt* input, drawn
-# afresh and unrelated to the clean one. Every other receiver still sees the clean output. The
+# To **patch an edge**, let one receiver see what one sender wrote on a *corrupt* input, here a
+# random donor. This is chapter 02's path patching, so your code from there will help. Every other receiver still sees the clean output. The
 # stream has no separate wire to cut, so you work out what this receiver would have computed, and
 # hook that in:
 #
@@ -184,7 +184,9 @@ if hunt.solved("patch_edge"):
     graph = EdgeGraph(model, clean, corrupt, answers)
     by_graph = graph.logits(~graph.mask(["H0.1 → H2.0 k"]))
     by_hook = torch.as_tensor(patch_edge(model, clean, corrupt, (0, 1), (2, 0), "k"))
-    print(f"The patch moves a logit by up to {(by_hook - model(clean)[:, -1]).abs().max():.1e}.")
+    print(
+        f"This edge, picked blindly, moves a logit by up to {(by_hook - model(clean)[:, -1]).abs().max():.1e}."
+    )
     print(f"Your hook and the graph differ by up to {(by_hook - by_graph).abs().max():.1e}.")
 
 # %% [markdown]
@@ -244,7 +246,8 @@ if hunt.solved("exhaustive"):
 
 # %% [markdown]
 # Read that circuit from the bottom up. An edge into `q` carries the result so far. An edge into `k`
-# or `v` brings the table to look it up in.
+# or `v` brings the table to look it up in. An input that needs only positions has no edge here,
+# since positions are the same in both runs and patching them changes nothing.
 #
 # Most of those runs were wasted on edges into heads that nobody reads. **ACDC**, automatic circuit
 # discovery, avoids that by working backwards from the logits. It also *keeps* each harmless edge
@@ -440,7 +443,8 @@ hunt.check("recall_curve")
 # averages add up to the whole rise in score, so a jump is credited wherever it happens. With few, a
 # narrow jump can fall between two of them.
 #
-# We also let the path begin at a set of edges that are already kept, which will be useful shortly.
+# We also let the path begin at a set of edges that are already kept, which helps if a
+# first search leaves some out.
 # With $s$ for that mask and $n$ steps:
 #
 # $$\text{keep}_i = s + \frac{i + 0.5}{n}(1 - s), \qquad
@@ -503,7 +507,8 @@ if hunt.solved("exhaustive", "attribution", "recall_curve", "integrated"):
 #
 # @exercise checked
 #
-# Patch each of the `count` edges with the largest scores in size, one at a time. Return a mask of
+# Patch each of the `count` edges whose estimates, `scores`, are largest in size,
+# one at a time. Return a mask of
 # those whose effect is above `threshold`. Spend no passes on other edges.
 #
 # Hint: `scores.abs().topk(count).indices` is the shortlist.

@@ -114,7 +114,7 @@ def count_edges(t: Trial) -> str:
     return "That is how many runs it takes to try every edge."
 
 
-@CHAPTER.exercise("patch one edge", points=4, difficulty=4, minutes=20)
+@CHAPTER.exercise("patch one edge", points=4, difficulty=3, minutes=12)
 def patch_edge(t: Trial) -> str:
     network = _stranger(t, 3)
     clean, corrupt, answers = relay.draw(network, 8, t.generator)
@@ -344,14 +344,14 @@ def checked(t: Trial) -> str:
         if not torch.equal(given, listed & (effects > threshold)):
             raise NotYet(
                 "rank by size, whatever the sign. Then keep each listed edge if patching it alone "
-                "loses more than `threshold`."
+                "loses more than `threshold`. A patch that raises the score does not count."
             )
         if passes > count + 1:
             raise NotYet("the edges are right, but you ran more than the shortlist.")
     return "Estimates choose the edges, and exact patches have the last word."
 
 
-@CHAPTER.exercise("withheld circuits, on a budget", points=12, difficulty=4, minutes=20, flag=True)
+@CHAPTER.exercise("withheld circuits, on a budget", points=12, difficulty=3, minutes=15, flag=True)
 def recover(t: Trial) -> Verdict:
     if not t.edition.has_key:
         case = _Case.of(t, t.network("relay_huge"), relay.BUDGET)

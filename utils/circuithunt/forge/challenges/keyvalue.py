@@ -90,8 +90,9 @@ def certify(edition: Edition, budget: int = BUDGET, random_inputs: int = 1_000_0
     baselines = {
         name: families_hit(search, network, families, budget)
         for name, search in black_box.SEARCHES.items()
+        if good and all(recovered)  # they are slow, and a draw that has failed needs none
     }
-    passed = good and all(recovered) and max(baselines.values()) <= 2 / len(families)
+    passed = bool(baselines) and max(baselines.values()) <= 2 / len(families)
     details = {"model": measured, "solver": solved, "solver queries": model.meter.spent}
     return Certificate(
         min(measured.values()), sum(recovered) / len(families), baselines, passed, details
