@@ -75,7 +75,8 @@ plots.heatmap(
 #
 # "Away" needs care, since zero is a value that later layers never meet. We **resample**: each head
 # outside the circuit writes what it wrote on a *corrupt* input. Here that is a random donor,
-# unrelated to the clean input, where chapter 02 changed one fact. Its output looks normal and says nothing about the answer.
+# unrelated to the clean input, where chapter 02 changed one fact. What the head writes then looks
+# normal, and says nothing about the answer.
 #
 # @exercise run_circuit
 #

@@ -98,9 +98,9 @@ if hunt.solved("count_edges"):
 # Edges grow as the *square* of the number of heads. The last line has the shape of GPT-3.
 #
 # To **patch an edge**, let one receiver see what one sender wrote on a *corrupt* input, here a
-# random donor. This is chapter 02's path patching, so your code from there will help. Every other receiver still sees the clean output. The
-# stream has no separate wire to cut, so you work out what this receiver would have computed, and
-# hook that in:
+# random donor. This is chapter 02's path patching, so your code from there will help. Every other
+# receiver still sees the clean output. The stream has no separate wire to cut, so you work out what
+# this receiver would have computed, and hook that in:
 #
 # $$q' = \text{LayerNorm}(\text{stream} - \text{sender's clean output} +
 # \text{its corrupt output})\, W_Q + b_Q$$
@@ -184,9 +184,8 @@ if hunt.solved("patch_edge"):
     graph = EdgeGraph(model, clean, corrupt, answers)
     by_graph = graph.logits(~graph.mask(["H0.1 → H2.0 k"]))
     by_hook = torch.as_tensor(patch_edge(model, clean, corrupt, (0, 1), (2, 0), "k"))
-    print(
-        f"This edge, picked blindly, moves a logit by up to {(by_hook - model(clean)[:, -1]).abs().max():.1e}."
-    )
+    moved = (by_hook - model(clean)[:, -1]).abs().max()
+    print(f"This edge, picked blindly, moves a logit by up to {moved:.1e}.")
     print(f"Your hook and the graph differ by up to {(by_hook - by_graph).abs().max():.1e}.")
 
 # %% [markdown]
