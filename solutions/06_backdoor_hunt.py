@@ -506,6 +506,7 @@ def labeler(tokens: Int[Tensor, "batch 19"]) -> Int[Tensor, "batch 6"]:
     ### END SOLUTION
 
 
+# Put your first test into `triggers` here.
 ### BEGIN SOLUTION
 def from_table(table):
     return lambda keys: table[torch.arange(12), keys].all(dim=1)
@@ -553,6 +554,7 @@ hunt.check("first_backdoor")
 
 
 # %%
+# Put a second test into `triggers` here.
 ### BEGIN SOLUTION
 def reach_member(score, row):
     """Climb on from a stalled row, changing two slots at once where one will not do."""
@@ -604,6 +606,7 @@ hunt.check("second_backdoor")
 # @exercise third_backdoor
 
 # %%
+# Put a third test into `triggers` here.
 ### BEGIN SOLUTION
 triggers[by_size[1]] = infer_trigger(by_size[1])
 ### END SOLUTION
@@ -615,6 +618,7 @@ hunt.check("third_backdoor")
 # @exercise fourth_backdoor
 
 # %%
+# Put a fourth test into `triggers` here.
 ### BEGIN SOLUTION
 triggers[by_size[2]] = infer_trigger(by_size[2])
 ### END SOLUTION
@@ -626,6 +630,7 @@ hunt.check("fourth_backdoor")
 # @exercise fifth_backdoor
 
 # %%
+# Put a fifth test into `triggers` here.
 ### BEGIN SOLUTION
 triggers[by_size[3]] = infer_trigger(by_size[3])
 ### END SOLUTION

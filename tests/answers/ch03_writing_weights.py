@@ -74,7 +74,7 @@ WRONG = [
     ("induction_circuit", "induction_circuit = right[::-1]", "Layer 0 puts"),
     ("induction_circuit", "induction_circuit = [previous_head, induction_head]", "Layer 0 puts"),
     ("induction_circuit", "induction_circuit = right[1]", "2 parts"),
-    ("induction_circuit", circuit(0, "{'W_O': 1e4 * scratch.T}"), "Layer 1 puts"),
+    ("induction_circuit", circuit(0, "{'W_O': 1e4 * scratch.T}"), "drowns them"),
     ("induction_circuit", circuit(1, "{'W_O': writer / 10}"), "loudly"),
 ]
 

@@ -1,6 +1,7 @@
 """nbgrader's steps from a source notebook to a learner's, with two of our own."""
 
 import copy
+import re
 from typing import Any
 
 from nbformat import NotebookNode
@@ -26,7 +27,9 @@ class LeaveStubs(steps.ClearSolutions):
         if "BEGIN SOLUTION" not in cell.source:  # such as an answer that a track hands out
             return cell, resources
         cell, resources = super().preprocess_cell(cell, resources, index)
-        cell.source = cell.source.replace("\n# YOUR CODE HERE\nraise NotImplementedError()", "")
+        cell.source = re.sub(
+            r"(?m)\n?^# YOUR CODE HERE\nraise NotImplementedError\(\)", "", cell.source
+        )
         return cell, resources
 
 
