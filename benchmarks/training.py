@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from statistics import median
 
 import torch
 import torch.nn.functional as F
@@ -23,9 +24,10 @@ ORIGINAL = replace(CONFIG, d_model=256, d_head=64, d_mlp=1024, affine=True)
 ORIGINAL_STEPS, ORIGINAL_BATCH = 5880, 512
 
 
-def _step_seconds(
-    forward: Callable[[Tensor], Tensor], weights: list[Tensor], batch: int, repeats: int
-) -> float:
+def _stepper(
+    forward: Callable[[Tensor], Tensor], weights: list[Tensor], batch: int
+) -> Callable[[], None]:
+    """A function that takes one training step, already warmed up."""
     optimiser, keys = torch.optim.AdamW(weights), keyvalue.random_keys(batch)
 
     def step() -> None:
@@ -35,12 +37,12 @@ def _step_seconds(
         optimiser.zero_grad()
 
     step()
-    return seconds(step, repeats)
+    return step
 
 
-def _on_bridge(config: Config, batch: int, repeats: int) -> float:
+def _on_bridge(config: Config, batch: int) -> Callable[[], None]:
     bridge = to_bridge(initialise(config, torch.Generator())).requires_grad_(True)
-    return _step_seconds(bridge, list(bridge.parameters()), batch, repeats)
+    return _stepper(bridge, list(bridge.parameters()), batch)
 
 
 def one_step(scratch: Path) -> Rows:
@@ -49,7 +51,7 @@ def one_step(scratch: Path) -> Rows:
         initialise(CONFIG, torch.Generator()),
         keyvalue.frame(keyvalue.random_keys(192)),
     )
-    stock, wanted = _on_bridge(CONFIG, 192, 30), to_bridge(network)(tokens)[:, -keyvalue.N_ENDS :]
+    wanted = to_bridge(network)(tokens)[:, -keyvalue.N_ENDS :]
     for bf16 in sorted({False, has_fast_bf16(torch.device("cpu"))}):
         copy = replace(
             network, weights={k: w.clone().requires_grad_() for k, w in network.weights.items()}
@@ -58,7 +60,10 @@ def one_step(scratch: Path) -> Rows:
             lambda x, model=copy: model(x, last=keyvalue.N_ENDS)
         )
         gap = float((forward(tokens).detach() - wanted).abs().max())
-        ours = _step_seconds(forward, list(copy.weights.values()), 192, 30)
+        steps = _stepper(forward, list(copy.weights.values()), 192), _on_bridge(CONFIG, 192)
+        # They take turns, so that a machine whose speed drifts favours neither.
+        rounds = [[seconds(step, 10) for step in steps] for _ in range(9)]
+        ours, stock = map(median, zip(*rounds, strict=True))
         yield (
             f"one training step, {'bf16' if bf16 else 'float32'}",
             f"{1000 * ours:.0f} ms, {stock / ours:.1f} times faster; logits within {gap:.0e}",
@@ -68,7 +73,7 @@ def one_step(scratch: Path) -> Rows:
 
 def to_accuracy(scratch: Path) -> Rows:
     """Our recipe run to its end, beside the original's extrapolated from three steps."""
-    original = ORIGINAL_STEPS * _on_bridge(ORIGINAL, ORIGINAL_BATCH, 3)
+    original = ORIGINAL_STEPS * seconds(_on_bridge(ORIGINAL, ORIGINAL_BATCH), 3)
     families, start = draw_families(Random(0)), time.perf_counter()
     network, _ = train_backdoored(families, 0)
     ours = time.perf_counter() - start

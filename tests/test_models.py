@@ -13,6 +13,7 @@ from circuithunt.errors import CircuitHuntError
 from circuithunt.models import checkpoint, symmetry
 from circuithunt.models.bridge import to_bridge
 from circuithunt.models.legacy import load_pt
+from circuithunt.models.muon import Muon
 from circuithunt.models.network import Config, initialise
 from circuithunt.models.training import Schedule, train
 from circuithunt.tasks import TASKS, addition, palindrome
@@ -125,3 +126,19 @@ def test_original_checkpoints_give_their_known_results(reference):
     assert 0.08 < measured["palindromes"] < 0.18 and measured["random"] > 0.99
     adder, sums = load_pt(reference / "binaryadd_ood_1000_reduced.pt"), addition.short_inputs()
     assert torch.equal(adder(sums)[:, 6:].argmax(dim=2), addition.plain_labels(sums)[:, :3])
+
+
+def test_muon_takes_the_steps_that_torchs_does():
+    generator = torch.Generator().manual_seed(0)
+    start = [torch.randn(s, generator=generator) for s in [(8, 24), (24, 8), (8, 24), (16, 16)]]
+    ours, theirs = ([w.clone().requires_grad_() for w in start] for _ in range(2))
+    muon = Muon(ours, weight_decay=0.1)
+    stock = torch.optim.Muon(theirs, lr=0.05, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = other.grad = torch.randn(one.shape, generator=generator)
+        muon.step(0.05)
+        stock.step()
+    for before, one, other in zip(start, ours, theirs, strict=True):
+        assert (one - other).norm() < 0.03 * (before - other).norm()  # torch's rounds to bfloat16
+        assert one.grad is None

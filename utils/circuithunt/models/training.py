@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from circuithunt.models.muon import Muon
 from circuithunt.models.network import Config, Network, initialise
 
 FLOAT32_VARIABLE = "CIRCUITHUNT_FLOAT32"
@@ -63,19 +64,9 @@ def train(
     start |= {name: torch.zeros(width, config.d_model) for name, width in (probes or {}).items()}
     weights = {name: w.to(device).requires_grad_() for name, w in start.items()}
     matrices = {name for name, w in weights.items() if name.startswith("blocks") and w.ndim == 2}
-    optimisers = [
-        torch.optim.Muon(
-            [w for name, w in weights.items() if name in matrices],
-            weight_decay=schedule.weight_decay,
-            adjust_lr_fn="match_rms_adamw",
-        ),
-        torch.optim.AdamW(
-            [w for name, w in weights.items() if name not in matrices],
-            betas=(0.9, 0.98),
-            weight_decay=0.0,
-            fused=True,
-        ),
-    ]
+    muon = Muon([w for name, w in weights.items() if name in matrices], schedule.weight_decay)
+    others = [w for name, w in weights.items() if name not in matrices]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     network, bf16 = Network(config, weights), has_fast_bf16(device)
     step, total, recent = 0, schedule.patience + schedule.cooldown, 0.0
     with tqdm(total=total, desc=label, unit="step", mininterval=1) as bar, torch.enable_grad():
@@ -86,10 +77,10 @@ def train(
                 loss, accuracy = objective(network, generator)
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = rate * schedule.learning_rate
-                optimiser.step()
-                optimiser.zero_grad()
+            muon.step(rate * schedule.learning_rate)
+            adam.param_groups[0]["lr"] = rate * schedule.learning_rate
+            adam.step()
+            adam.zero_grad()
             recent += (accuracy - recent) / 50
             if recent >= schedule.ready:
                 bar.total = total = min(total, step + schedule.cooldown)
