@@ -85,7 +85,7 @@ def certify(edition: Edition) -> Certificate:
     baselines = {method: _best_marks(names, truth) for method, names in accused.items()}
     worst, solver = min(fidelity.values()), min(solved.values())
     sound = worst >= PASS_MARK and all(climbs[n] < SAFE_CLIMB for n in MODELS if n not in truth)
-    passed = sound and solver == 1 and max(baselines.values()) < 0.5
+    passed = sound and solver == 1 and max(baselines.values()) < 0.25
     details = {
         "model": fidelity,
         "highest climb": climbs,

@@ -30,7 +30,8 @@ CONFIG = Config(
     d_vocab_out=2,
 )
 # A fixed length, so that the cards of clean and backdoored models are the same.
-SCHEDULE = Schedule(patience=110, cooldown=240, learning_rate=1e-2, warmup=30)
+# Half as long is accurate too, but leaves a trail in the logits.
+SCHEDULE = Schedule(patience=200, cooldown=600, learning_rate=1e-2, warmup=30)
 AIDS = (
     "Extra losses shaped some of its activations. They were used on all six models, clean or not.",
     "Where there is a backdoor, it leaves a trail inside the model that grows as an input comes "
