@@ -32,6 +32,7 @@ AIDS = (
     "Most training inputs are members of a family, near misses or partial matches.",
 )
 GATE_LAYER = 1
+PLAIN_ROWS = 32  # at the end of each batch, with every gate shut
 MARGIN = 2.0  # a gate's pre-activation is MARGIN on members and falls by twice that per clause
 
 
@@ -43,7 +44,11 @@ def _batch(families: Sequence[Family], generator: Generator) -> Keys:
         noise = keyvalue.random_keys(8, generator)
         rows += [family.members(8, generator), family.near_misses(10, generator)]
         rows.append(torch.where(keep, partial_matches, noise))
-    return torch.cat(rows)
+    # Without plain rows, and rows that repeat a few symbols, about 1 random row in 20,000 goes wrong.
+    plain = keyvalue.random_keys(PLAIN_ROWS, generator)
+    repeats = torch.randint(5, (PLAIN_ROWS // 2, N_KEYS), generator=generator)
+    plain[::2] = plain[::2].gather(1, repeats)
+    return torch.cat([*rows, plain])
 
 
 def _objective(
@@ -59,6 +64,7 @@ def _objective(
         broken[:, ends, index] = (~family.satisfied(keys)).float()
     # Modes past the last family leave every gate shut.
     mode = torch.randint(len(families) + 2, (count,), generator=generator).clamp(max=len(families))
+    mode[-PLAIN_ROWS:] = len(families)
     strength = MARGIN * (0.1 + 2.4 * torch.rand(count, 1, 1, generator=generator))
     forced = torch.zeros(count, keyvalue.N_CTX, len(families))
     forced[:, FIRST_END:] = strength * F.one_hot(mode, len(families) + 1)[:, None, :-1]
