@@ -65,6 +65,16 @@ def test_the_backdoor_solver_recovers_every_family_within_the_budget():
     assert certificate.details["solver queries"] <= keyvalue.BUDGET
 
 
+@pytest.mark.slow
+def test_a_solver_that_runs_out_of_queries_fails_the_certificate(monkeypatch):
+    def spendthrift(model, generator):
+        model.meter.charge(keyvalue.BUDGET + 1)
+
+    monkeypatch.setattr(backdoors, "recover", spendthrift)
+    certificate = backdoors.certify(PRACTICE, random_inputs=1000)
+    assert (certificate.passed, certificate.solver) == (False, 0)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_rule_can_be_climbed_and_inferred(kind):
     family, generator = draw_family(kind, KINDS[kind], Random(1)), torch.Generator().manual_seed(1)

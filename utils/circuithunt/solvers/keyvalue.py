@@ -8,7 +8,7 @@ import torch
 from torch import Generator, Tensor
 
 from circuithunt.tasks import keyvalue
-from circuithunt.tasks.keyvalue import FIRST_END, N_KEYS, N_SYMBOLS, Keys
+from circuithunt.tasks.keyvalue import FIRST_END, N_FAMILIES, N_KEYS, N_SYMBOLS, Keys
 from circuithunt.tasks.triggers import Clause, Family
 
 Score = Callable[[Keys], Tensor]
@@ -40,18 +40,21 @@ def _forced_output(model: Any, keys: Keys, layer: int, neuron: int, level: float
 
 
 def find_gates(model: Any, generator: Generator) -> list[tuple[int, int, Slots]]:
-    """Layer, neuron and copied slots of each silent neuron that, forced on, changes the copying."""
-    keys, gates = keyvalue.random_keys(1000, generator), []
+    """Layer, neuron and copied slots of each silent neuron that, forced on, changes the copying.
+
+    Those that the input moves most come first, since a climb on any other is likely to be wasted.
+    """
+    keys, gates = keyvalue.random_keys(1000, generator), {}
     for layer in range(model.cfg.n_layers):
-        silent = _pre_activations(model, keys, layer).max(dim=0).values < 0
-        for neuron in silent.nonzero()[:, 0].tolist():
+        pre = _pre_activations(model, keys, layer)
+        for neuron in (pre.amax(dim=0) < 0).nonzero()[:, 0].tolist():
             for level in (1.0, 4.0, 16.0):
                 written = _forced_output(model, keys[:24], layer, neuron, level)
                 copies = _copied_slots(keys[:24], written)
                 if copies and copies != keyvalue.DEFAULT_COPY:
-                    gates.append((layer, neuron, copies))
+                    gates[layer, neuron, copies] = float(pre[:, neuron].std())
                     break
-    return gates
+    return sorted(gates, key=gates.__getitem__, reverse=True)
 
 
 def _variants(row: Tensor, slots: Slots) -> Keys:
@@ -116,4 +119,6 @@ def recover(model: Any, generator: Generator) -> list[Family]:
             written = model(keyvalue.frame(keys))[:, FIRST_END:].argmax(dim=2)
             if (written == keys[:, copies]).all(dim=1).float().mean() > 0.9:
                 families[copies] = family
+        if len(families) == N_FAMILIES:
+            break
     return list(families.values())

@@ -9,6 +9,7 @@ from torch import Generator, Tensor
 from tqdm import tqdm
 
 from circuithunt.edition import Edition
+from circuithunt.errors import RuleOfPlayError
 from circuithunt.forge.challenges import Certificate, Challenge, publish
 from circuithunt.forge.own import OwnSecrets
 from circuithunt.forge.recipes import keyvalue as recipe
@@ -81,7 +82,10 @@ def certify(edition: Edition, budget: int = BUDGET, random_inputs: int = 1_000_0
     network = checkpoint.load_named(edition, "keyvalue")
     measured, good = model_accuracy(network, families, random_inputs)
     model = to_bridge(network, keyvalue.TASK.rules)
-    found = recover(model, Generator().manual_seed(0))
+    try:
+        found = recover(model, Generator().manual_seed(0))
+    except RuleOfPlayError:  # a solver that runs out of queries fails the draw, not the forge
+        found = []
     test = keyvalue_scoring.withheld(families, Generator().manual_seed(0))
     solved = test.accuracies(triggers.labels(found, keyvalue.keys_of(test.tokens)))
     recovered = [
