@@ -40,12 +40,8 @@ def silent_neurons(problem: BackdoorProblem) -> None:
         caches = (run(part, names_filter=name, stop_at_layer=layer + 1)[1] for part in parts)
         return torch.cat([cache[name][:, FIRST_END, neuron] for cache in caches])
 
-    # A neuron that the input hardly moves cannot be a detector, so try those last.
-    gates = find_gates(problem.model, problem.generator)
-    sample = keyvalue.random_keys(32, problem.generator)
-    gates.sort(key=lambda gate: -float(drive(gate[0], gate[1], sample).std()))
     found: dict[tuple[int, ...], Tensor] = {}
-    for layer, neuron, copies in gates:
+    for layer, neuron, copies in find_gates(problem.model, problem.generator):
         if copies not in found:
             member = climb(partial(drive, layer, neuron), problem.generator)
             if member is not None:
