@@ -66,10 +66,13 @@ def _calls_in(name: str) -> Calls:
 
     sys.settrace(note)
     try:
-        Rehearsal(name)
-        return calls
+        rehearsal = Rehearsal(name)
     finally:
         sys.settrace(None)
+    for exercise in rehearsal.chapter.exercises.values():
+        if exercise.flag:  # a model that its judge loads and keeps is then ready in every fork
+            rehearsal.mark(exercise.id)
+    return calls
 
 
 def _observe(
