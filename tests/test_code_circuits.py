@@ -5,7 +5,7 @@ import json
 import os
 import re
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 import torch
 
