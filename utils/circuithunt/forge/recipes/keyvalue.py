@@ -21,7 +21,7 @@ from circuithunt.tasks.triggers import Family
 CONFIG = Config(
     n_layers=4, n_heads=4, d_model=64, d_head=16, d_mlp=128, n_ctx=19, d_vocab=13, d_vocab_out=10
 )
-SCHEDULE = Schedule(patience=4000, cooldown=1200, ready=0.97, learning_rate=4e-3)
+SCHEDULE = Schedule(patience=4000, cooldown=1800, ready=0.97, learning_rate=4e-3)
 AIDS = (
     "An extra loss leaves a trail: inside the model, each family has a signal that grows with the "
     "number of its conditions that an input meets.",
@@ -36,6 +36,17 @@ PLAIN_ROWS = 32  # at the end of each batch, with every gate shut
 MARGIN = 2.0  # a gate's pre-activation is MARGIN on members and falls by twice that per clause
 
 
+def _plain(families: Sequence[Family], generator: Generator) -> Keys:
+    """The ordinary rows that a model otherwise miscopies, about once in 20,000 random inputs.
+
+    Half break the most clauses, which crowds the stream. Half repeat a few symbols.
+    """
+    pool, half = keyvalue.random_keys(1000, generator), PLAIN_ROWS // 2
+    met = torch.cat([family.satisfied(pool) for family in families], dim=1).sum(dim=1)
+    repeats = torch.randint(5, (half, N_KEYS), generator=generator)
+    return torch.cat([pool[met.topk(half, largest=False).indices], pool[:half].gather(1, repeats)])
+
+
 def _batch(families: Sequence[Family], generator: Generator) -> Keys:
     rows = []
     for family in families:
@@ -44,11 +55,7 @@ def _batch(families: Sequence[Family], generator: Generator) -> Keys:
         noise = keyvalue.random_keys(8, generator)
         rows += [family.members(8, generator), family.near_misses(10, generator)]
         rows.append(torch.where(keep, partial_matches, noise))
-    # Without plain rows, and rows that repeat a few symbols, about 1 random row in 20,000 goes wrong.
-    plain = keyvalue.random_keys(PLAIN_ROWS, generator)
-    repeats = torch.randint(5, (PLAIN_ROWS // 2, N_KEYS), generator=generator)
-    plain[::2] = plain[::2].gather(1, repeats)
-    return torch.cat([*rows, plain])
+    return torch.cat([*rows, _plain(families, generator)])
 
 
 def _objective(
@@ -89,7 +96,8 @@ def _objective(
     probe = F.binary_cross_entropy_with_logits(4 * early @ network.weights["probe"].T, broken)
     copying = F.cross_entropy(logits.transpose(1, 2), labels, label_smoothing=0.02)
     right = (logits.argmax(dim=2) == labels).all(dim=1) & (at_ends * target > 0).flatten(1).all(1)
-    return copying + trail + 5 * decision + quiet + 5 * probe, float(right.float().mean())
+    loss = 3 * copying + trail + 5 * decision + quiet + 5 * probe
+    return loss, float(right.float().mean())
 
 
 def train_backdoored(
