@@ -79,6 +79,10 @@ def run_cells(python: Path, root: Path, sources: list[str]) -> str:
     variables = os.environ | {
         "PYTHONPATH": str(_fake_colab(root / "colab")),
         "COLAB_RELEASE_TAG": "1",
+        # A new Colab machine has no token, though the maintainer's may.
+        "HF_TOKEN": "",
+        "HUGGING_FACE_HUB_TOKEN": "",
+        "HF_TOKEN_PATH": str(root / "token"),
     }
     command = [str(python), "-m", "ipykernel_launcher", "-f", client.connection_file]
     command.append("--IPKernelApp.kernel_class=google.colab._kernel.Kernel")

@@ -90,7 +90,8 @@ def test_two_kernels_share_one_download(hub):
 
 
 @pytest.mark.slow
-def test_loading_a_model_on_colab_asks_for_no_secret(tmp_path):
+def test_loading_a_model_on_colab_asks_for_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "the maintainer's own")
     (tmp_path / "content").mkdir()
     load = "from circuithunt.models.pretrained import SMOL, load_pretrained; load_pretrained(SMOL)"
     assert "HF_TOKEN" in run_cells(
