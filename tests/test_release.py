@@ -12,12 +12,14 @@ from circuithunt.edition import MANIFEST, PRACTICE, Edition
 from circuithunt.errors import CircuitHuntError
 from circuithunt.exercises.chapter import chapter_names, load_chapter
 from circuithunt.exercises.learner import LocalLearner
+from circuithunt.models import adapters
 from circuithunt.models.checkpoint import load_named
 from circuithunt.private.authoring.tracks import TRACKS
 from circuithunt.private.challenges import challenge
 from circuithunt.private.challenges.clock import recipe as clock_recipe
 from circuithunt.private.challenges.keyvalue import model_accuracy
 from circuithunt.private.challenges.palindrome.solver import repair
+from circuithunt.private.challenges.suspects import truth
 from circuithunt.storage import write_json
 from circuithunt.tasks import TASKS
 from circuithunt.tasks.triggers import families_from_json
@@ -92,6 +94,29 @@ def test_variants_differ_and_each_follows_its_own_key(course):
         False,
         True,
     ] * 2
+
+
+def test_a_pool_of_fine_tunes_is_dealt_round_the_class_with_its_keys(tmp_path):
+    course = private_course(tmp_path / "course", ["19_model_diffing"], pool=2)
+    second = course.pool_edition(1)  # stands for four that were trained apart
+    for folder in ("checkpoints", "data"):
+        shutil.copytree(course.root / folder, second.root / folder)
+    key = second.key("suspects")
+    for name, secret in key["suspects"].items():
+        secret["seed"] += 1
+        doubled = {site: (A, 2 * B) for site, (A, B) in adapters.of_edition(second, name).items()}
+        adapters.save(doubled, second.checkpoint(name).parent, name)
+    second.save_key("suspects", key)
+    cli("release", course.root, "--roster", save(tmp_path / "roster.csv", ROSTER))
+    for student, source in zip(course.students, [course.edition, second] * 2, strict=True):
+        originals, handout = truth(source), Edition(course.root / "handouts" / student.folder)
+        for name, secret in truth(course.variant(student.variant)).items():
+            (original,) = (other for other in originals if originals[other] == secret)
+            (A, B), (a, b) = (
+                adapters.of_edition(*whose)[0, "mlp"]
+                for whose in ((source, original), (handout, name))
+            )
+            assert (b @ a - B @ A).norm() < 0.01 * (B @ A).norm()
 
 
 def test_a_later_roster_keeps_earlier_variants(course, tmp_path):
