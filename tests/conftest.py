@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -8,7 +7,6 @@ from hypothesis import settings
 # Workers run side by side, and so do the kernels that they start.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TQDM_DISABLE", "1")
-gc.set_threshold(50_000)  # a worker holds millions of objects, and each full sweep takes a second
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -7,6 +7,7 @@ import pytest
 
 from circuithunt.exercises.chapter import chapter_names, load_chapter
 from circuithunt.exercises.learner import LocalLearner
+from circuithunt.private.authoring.rehearsal import SEED
 from tests.support.rehearsals import rehearse
 
 pytestmark = pytest.mark.slow
@@ -110,7 +111,7 @@ def test_no_answer_that_a_check_accepts_crashes_the_cells_that_use_it(chapter, e
         with rehearsal.at(exercise) as names:
             rehearsal.run(code)
             rehearsal.run(f"hunt.check({exercise!r})")
-            accepted = declared.mark(LocalLearner(names), rehearsal.edition, "rehearsal").share == 1
+            accepted = declared.mark(LocalLearner(names), rehearsal.edition, SEED).share == 1
             # An answer that holds no tensor is the worked one in every form, and that has run.
             if accepted and names.get("_tensors") != []:
                 for cell in shown:

@@ -13,6 +13,9 @@ from circuithunt.notebook_run import NotebookRun
 from circuithunt.private.authoring.learner_version import worked_notebook
 from circuithunt.private.authoring.source import source_notebook
 
+SEED = "rehearsal"
+"""A draw of inputs that is neither a check's nor a grader's."""
+
 
 class Rehearsal:
     """A chapter's worked solution, run once without figures."""
@@ -47,7 +50,7 @@ class Rehearsal:
             self.namespace.clear()
             self.namespace.update(final)
 
-    def mark(self, exercise: str, code: str = "", seed: object = "rehearsal") -> Verdict:
+    def mark(self, exercise: str, code: str = "", seed: object = SEED) -> Verdict:
         """The verdict on the worked answer, or on the one that `code` puts in its place."""
         with self.at(exercise) as namespace:
             self.run(code)
