@@ -6,7 +6,7 @@ from circuithunt.errors import CircuitHuntError
 from circuithunt.private.challenges import Certificate, Challenge
 from circuithunt.private.challenges.own_secrets import read_own
 from circuithunt.private.course import Course
-from circuithunt.private.forge.draws import ATTEMPTS
+from circuithunt.private.forge.draws import ATTEMPTS, stored_certificate
 from circuithunt.storage import write_json
 from tests.support.work import cli
 
@@ -47,9 +47,15 @@ def test_the_seed_settles_the_secrets_and_a_pool_has_its_own(tmp_path, monkeypat
     assert set(fake.seeds[:2]) < set(fake.seeds[2:8]) and len(set(fake.seeds)) == 8
 
 
-def test_forge_gives_up_with_the_reason(tmp_path, monkeypatch):
-    FakeChallenge(monkeypatch, *[False] * ATTEMPTS)
-    assert "No draw of palindrome" in cli("forge", tmp_path, "--chapter", "04", fails=True).output
+def test_forge_gives_up_with_the_reason_and_the_next_run_draws_afresh(tmp_path, monkeypatch):
+    fake = FakeChallenge(monkeypatch, *[False] * (2 * ATTEMPTS + 1), True)
+    for tries in (ATTEMPTS, 2 * ATTEMPTS):
+        said = cli("forge", tmp_path, "--chapter", "04", fails=True).output
+        assert f"No draw of palindrome passed its certificate in {tries} tries" in said
+    cli("forge", tmp_path, "--chapter", "04")
+    edition = Course.open(tmp_path).edition
+    assert edition.key("palindrome") == {"seed": fake.seeds[-1]}
+    assert stored_certificate(edition, "palindrome").draws == len(set(fake.seeds)) == tries + 2
 
 
 def test_forge_leaves_other_files_alone(tmp_path):

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 
 from circuithunt import formats
@@ -24,16 +25,23 @@ def stored_certificate(edition: Edition, task: str) -> Certificate | None:
     return Certificate(**formats.CERTIFICATE.read(path)) if path.is_file() else None
 
 
+def _failed(draft: Edition, task: str) -> bool:
+    certificate = stored_certificate(draft, task)
+    return certificate is not None and not certificate.passed
+
+
 def forge_task(root: Path, task: str, seed: object, own: Path | None = None) -> Certificate:
     """Put one task's models, key and certificate in the edition at `root`.
 
     Each draw is made in a folder of its own and moved into place once it has passed, the
-    certificate last. So a killed run resumes at the draw, or the measurement, it was in.
+    certificate last. So a killed run resumes at the draw, or the measurement, it was in. A run gives
+    up after ATTEMPTS draws, and the next goes on with new ones.
     """
     edition, drafts = Edition(root), root / "data" / "drafts" / task
     if done := stored_certificate(edition, task):
         return done
-    for attempt in range(ATTEMPTS):
+    first = next(n for n in count() if not _failed(Edition(drafts / str(n)), task))
+    for attempt in range(first, first + ATTEMPTS):
         draft = Edition(drafts / str(attempt))
         if not (trained := draft.root / "trained").exists():
             challenge(task).forge(draft, derive_seed(seed, task, attempt), read_own(own))
@@ -50,8 +58,9 @@ def forge_task(root: Path, task: str, seed: object, own: Path | None = None) -> 
             return certificate
         print(f"{task}: draw {attempt + 1} failed its certificate. {certificate}", file=sys.stderr)
     raise CircuitHuntError(
-        f"No draw of {task} passed its certificate in {ATTEMPTS} tries; the measurements are in "
-        f"{drafts}. Forge a new folder with another seed, or simplify your own secrets."
+        f"No draw of {task} passed its certificate in {first + ATTEMPTS} tries; the measurements "
+        f"are in {drafts}. Run the same command again: it keeps what has passed, and makes new "
+        "draws. If you gave secrets of your own, they may be too hard to learn."
     )
 
 
