@@ -392,7 +392,8 @@ hunt.check("sum_labeler")
 # **Where it stops.** The poll only chooses among rules that we thought of, and it tends to miss a
 # threshold by a step or two. Its margin over the runner-up is no measure of confidence, since its
 # errors are not independent. We tuned the polls on the original and on five adders of our own, so only
-# new adders are a fair test: on five of those it scored 91%, 90%, 90%, 81% and 50%. And on the
+# new adders are a fair test. It reached 85% on six of thirteen, and fell as low as 16%. Yours was kept
+# because the poll works on it, so a method that works on most adders is still to be found. And on the
 # original, even the best rule of this form is wrong on one long sum in twelve, always where a
 # carry runs through four columns or more. No splice of ours saw that.
 
