@@ -30,6 +30,12 @@ def test_a_job_takes_one_thread_unless_the_user_has_chosen(chosen, monkeypatch):
     assert list(run_all(abs, [(-2,)])) == [2] and chosen == [1]
 
 
+def test_a_small_chapter_does_not_count_cores_which_starts_a_process(chosen, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda **_: pytest.fail("counted the cores"))
+    circuithunt.begin("04")
+    assert chosen == [1]
+
+
 def test_parts_run_side_by_side_and_come_back_in_order(chosen):
     together = threading.Barrier(3)
 

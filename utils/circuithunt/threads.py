@@ -12,20 +12,16 @@ import joblib
 import torch
 
 
-def _cores() -> int | None:
-    """Those that this container may use, or nothing where the user has chosen the threads."""
-    return None if "OMP_NUM_THREADS" in os.environ else joblib.cpu_count(only_physical_cores=True)
-
-
 def choose_threads(large_model: bool = False) -> None:
     """One, or for a large model each core that this container may use. `OMP_NUM_THREADS` overrules."""
-    if cores := _cores():
-        torch.set_num_threads(cores if large_model else 1)
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(joblib.cpu_count(only_physical_cores=True) if large_model else 1)
 
 
 def on_free_cores(
     work: Callable[[torch.Tensor], torch.Tensor], parts: Sequence[torch.Tensor]
 ) -> list[torch.Tensor]:
     """`work` on each part, in threads that sleep while they wait, and so stall no other job."""
-    with ThreadPoolExecutor(_cores() or 1) as pool:
+    cores = 1 if "OMP_NUM_THREADS" in os.environ else joblib.cpu_count(only_physical_cores=True)
+    with ThreadPoolExecutor(cores) as pool:
         return list(pool.map(work, parts))
